@@ -1,0 +1,5 @@
+project(tf2_msgs)
+find_package(ament_cmake REQUIRED)
+rosidl_generate_interfaces(tf2_msgs msg/TFMessage.msg DEPENDENCIES geometry_msgs SKIP_GROUP_MEMBERSHIP_CHECK)
+mend_generated_target()
+ament_package()
