@@ -1,0 +1,84 @@
+"""Model files: one ONNX graph whose metadata says what it is and where it came from."""
+
+import json
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tactile_core.arrays import Array
+from tactile_core.errors import TactileError, unknown_name
+
+FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 1 << 30
+_METADATA_KEY = "tactile_manipulation"
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """A model's provenance, stored inside its file."""
+
+    task: str
+    architecture: str
+    preprocessing: dict[str, Any]
+    command: str
+    seed: int
+    data: str
+    scores: dict[str, Any] = field(default_factory=dict)
+    format_version: int = FORMAT_VERSION
+
+    def as_metadata(self) -> dict[str, str]:
+        """The entries for the ONNX file's metadata."""
+        return {_METADATA_KEY: json.dumps(asdict(self))}
+
+
+class Model:
+    """A checked model file, run by ONNX Runtime on one thread."""
+
+    def __init__(
+        self, path: str | Path, task: str, providers: Sequence[str] = ("CPUExecutionProvider",)
+    ) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime as ort
+
+        ort.disable_telemetry_events()
+        path = Path(path).expanduser()
+        remedy = f"Give a file made by `tactile train {task}`."
+        if not path.is_file():
+            raise TactileError(f"There is no model file {path}. {remedy}")
+        if path.stat().st_size > MAX_MODEL_BYTES:
+            raise TactileError(f"{path} is over the 1 GiB limit for a model. {remedy}")
+        for provider in providers:
+            if provider not in ort.get_available_providers():
+                raise unknown_name("ONNX Runtime provider", provider, ort.get_available_providers())
+        options = ort.SessionOptions()
+        # The networks are small: more threads cost more in wake-ups than they save.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        try:
+            self._session = ort.InferenceSession(str(path), options, providers=list(providers))
+        except Exception as error:  # its errors share no base class
+            raise TactileError(f"{path} is damaged or is not ONNX ({error}). {remedy}") from None
+        try:
+            stored = json.loads(self._session.get_modelmeta().custom_metadata_map[_METADATA_KEY])
+            newer = stored["format_version"] > FORMAT_VERSION
+            if not newer:
+                self.card = ModelCard(**stored)
+        except (KeyError, TypeError, ValueError):
+            raise TactileError(f"{path} has no tactile_manipulation model card. {remedy}") from None
+        if newer:
+            raise TactileError(f"{path} is from a newer release. Upgrade tactile_manipulation.")
+        if self.card.task != task:
+            raise TactileError(f"{path} is a {self.card.task} model, not a {task} model. {remedy}")
+        self._input = self._session.get_inputs()[0].name
+        self.outputs = [output.name for output in self._session.get_outputs()]
+
+    def run(self, batch: Array) -> list[Array]:
+        """The outputs, in the order of `outputs`."""
+        return list(self._session.run(self.outputs, {self._input: batch}))
+
+
+def sigmoid(logit: float) -> float:
+    """A logit as a probability."""
+    return 0.5 + 0.5 * math.tanh(logit / 2)

@@ -1,0 +1,167 @@
+"""The training loop and export that every model shares. Needs torch; no node imports it."""
+
+import json
+import math
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+from torch.utils.tensorboard import SummaryWriter
+from tqdm import tqdm
+
+from tactile_core.arrays import Array
+from tactile_core.errors import TactileError
+from tactile_core.models import Model, ModelCard
+
+_CHECKPOINT_EVERY_S = 30.0
+_WARM_UP = 0.03  # share of the steps over which the learning rate rises
+
+# Draws a batch with the given generator, and returns the named losses to be summed.
+Losses = Callable[[np.random.Generator], dict[str, Tensor]]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long and how fast to train."""
+
+    steps: int
+    learning_rate: float
+    seed: int = 0
+    device: str = "cpu"
+    weight_decay: float = 0.01
+
+
+def pick_device(name: str) -> str:
+    """Resolve `auto`, and refuse CUDA where there is none."""
+    if name.startswith("cuda") and not torch.cuda.is_available():
+        raise TactileError("PyTorch sees no CUDA device here. Use --device cpu.")
+    if name == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    return name
+
+
+def fit(network: nn.Module, losses: Losses, schedule: Schedule, run_dir: Path | None) -> None:
+    """Train with AdamW and a cosine decay, resuming from `run_dir` if it holds a checkpoint.
+
+    Each step's batch depends only on the seed and the step, so a resumed run ends with the
+    weights of an uninterrupted one.
+    """
+    network.to(schedule.device)
+    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    optimiser = torch.optim.AdamW(trained, weight_decay=schedule.weight_decay, fused=True)
+    checkpoint = run_dir / "checkpoint.pt" if run_dir else None
+    first = 0
+    if checkpoint and checkpoint.exists():
+        saved = torch.load(checkpoint, map_location=schedule.device, weights_only=True)
+        network.load_state_dict(saved["network"])
+        optimiser.load_state_dict(saved["optimiser"])
+        first = saved["step"]
+    curves = SummaryWriter(str(run_dir / "curves"), purge_step=first) if run_dir else None
+    saved_s = time.monotonic()
+    _set_training(network)
+    steps = range(first, schedule.steps)
+    progress = tqdm(steps, "training", schedule.steps, initial=first, leave=False, disable=None)
+    for step in progress:
+        done = (step + 1) / schedule.steps
+        rate = min(done / _WARM_UP, 0.505 + 0.495 * math.cos(math.pi * done))
+        optimiser.param_groups[0]["lr"] = schedule.learning_rate * rate
+        parts = losses(np.random.default_rng([schedule.seed, step]))
+        optimiser.zero_grad()
+        torch.stack(list(parts.values())).sum().backward()
+        nn.utils.clip_grad_norm_(trained, 2.0)
+        optimiser.step()
+        if curves and step % 10 == 0:
+            for name, value in parts.items():
+                curves.add_scalar(f"loss/{name}", value.item(), step)
+        if checkpoint and (time.monotonic() - saved_s > _CHECKPOINT_EVERY_S or done == 1):
+            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
+            torch.save({**state, "step": step + 1}, checkpoint.with_suffix(".part"))
+            checkpoint.with_suffix(".part").replace(checkpoint)
+            saved_s = time.monotonic()
+    if curves:
+        curves.close()
+    network.eval()
+
+
+def _set_training(network: nn.Module) -> None:
+    """Training mode, except that a frozen batch norm keeps its statistics."""
+    network.train()
+    for module in network.modules():
+        if isinstance(module, nn.modules.batchnorm._BatchNorm) and not module.weight.requires_grad:
+            module.eval()
+
+
+def mixed_precision(device: str) -> torch.autocast:
+    """bfloat16 where the hardware has it, which about doubles the speed."""
+    kind = torch.device(device).type
+    native = torch.cuda.is_bf16_supported if kind == "cuda" else torch.cpu._is_avx512_bf16_supported
+    return torch.autocast(kind, torch.bfloat16, enabled=native())
+
+
+def export(
+    network: nn.Module, example: Array, outputs: Sequence[str], card: ModelCard, path: Path
+) -> None:
+    """Write the model file and its card, once ONNX Runtime agrees with torch on `example`."""
+    network.cpu().eval()
+    draft = path.with_suffix(".part")
+    with warnings.catch_warnings(action="ignore"):
+        # The tracing exporter, unfolded, keeps torch's names: fine-tuning reads weights by them.
+        torch.onnx.export(
+            network,
+            (torch.from_numpy(example),),
+            draft,
+            input_names=["input"],
+            output_names=list(outputs),
+            opset_version=17,
+            do_constant_folding=False,
+            dynamo=False,
+        )
+    graph = onnx.load(draft)
+    onnx.helper.set_model_props(graph, card.as_metadata())
+    onnx.save(graph, draft, format="protobuf")
+    with torch.no_grad():
+        expected = network(torch.from_numpy(example))
+    for ours, theirs in zip(expected, Model(draft, card.task).run(example), strict=True):
+        if not np.allclose(ours.numpy(), theirs, rtol=1e-3, atol=1e-3):
+            raise TactileError(f"The export in {draft} disagrees with torch, so it was not kept.")
+    draft.replace(path)
+    rows = "".join(f"| {key} | `{json.dumps(value)}` |\n" for key, value in asdict(card).items())
+    path.with_suffix(".md").write_text(f"# {path.name}\n\n| field | value |\n|---|---|\n{rows}")
+
+
+def load_weights(network: nn.Module, path: Path) -> None:
+    """Put a model file's weights back into the network that it was exported from."""
+    graph = onnx.load(path).graph
+    stored = {
+        t.name: torch.from_numpy(onnx.numpy_helper.to_array(t).copy()) for t in graph.initializer
+    }
+    # The exporter stores equal tensors once and aliases the rest.
+    aliases = (node for node in graph.node if node.op_type == "Identity")
+    stored |= {node.output[0]: stored[node.input[0]] for node in aliases if node.input[0] in stored}
+    missing = {name for name, _ in network.named_parameters()} - set(stored)
+    if missing:
+        raise TactileError(f"{path} lacks the weights '{min(missing)}': it has another layout.")
+    network.load_state_dict(stored, strict=False)
+
+
+def freeze_all_but(network: nn.Module, layers: Sequence[nn.Module]) -> None:
+    """Leave only these layers to be trained."""
+    network.requires_grad_(False)
+    for layer in layers:
+        layer.requires_grad_(True)
+
+
+def calibrate(head: nn.Module, logits: Array, labels: Array) -> None:
+    """Scale a logit's last layer so that its probabilities match how often it is right."""
+    scales = np.geomspace(0.3, 2, 40)
+    signed = np.where(labels, -logits, logits)
+    best = scales[np.logaddexp(0, scales[:, None] * signed).mean(1).argmin()]
+    with torch.no_grad():
+        for weights in head.parameters():
+            weights.mul_(best)
