@@ -1,0 +1,1 @@
+"""Devices and recordings, as ROS topics."""

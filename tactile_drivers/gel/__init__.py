@@ -1,0 +1,1 @@
+"""Camera-based gel sensors: their sources, and the node that they share."""
