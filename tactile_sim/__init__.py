@@ -1,0 +1,1 @@
+"""Simulated sensors and worlds that stand in for hardware, and synthetic training data."""

@@ -1,0 +1,1 @@
+"""A camera-based gel: indenters, elastic deformation, optics and scripted scenes."""
