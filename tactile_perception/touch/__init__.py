@@ -1,0 +1,1 @@
+"""Touch, contact ellipses and slip from a camera-based gel."""
