@@ -1,0 +1,1 @@
+"""From observations to end-effector and gripper commands."""

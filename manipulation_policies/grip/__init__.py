@@ -1,0 +1,1 @@
+"""Gripping by touch."""
