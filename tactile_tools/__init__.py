@@ -1,0 +1,1 @@
+"""The `tactile` command, rigs and launching."""

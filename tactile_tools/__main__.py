@@ -1,0 +1,3 @@
+from tactile_tools.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""`tactile bench`: the suite and its baselines, side by side in one run."""

@@ -1,0 +1,165 @@
+"""The speed of touch, through Python, through DDS and on the command line."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from itertools import cycle, repeat
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from rclpy.node import Node
+from sensor_msgs.msg import Image
+from tactile_manipulation.msg import Touch
+
+from tactile_core.arrays import Array
+from tactile_core.errors import TactileError
+from tactile_core.messages import header, image_message, seconds
+from tactile_core.runtime import Graph
+from tactile_drivers.recordings.writer import BagWriter
+from tactile_perception.touch.processor import TactileProcessor
+from tactile_sim.gel.scripts import tour
+from tactile_sim.gel.sensor import GelSensor
+from tactile_tools.bench.timing import FPS, child, clip, cpu_s, mean_ms, one_core, peak_memory_mb
+
+_TOUCH_NODE = ("tactile_tools", "node", "touch")
+
+
+def processor() -> dict[str, Any]:
+    """Touch, ellipses and slip per frame on one core, beside PyTouch's design."""
+    from tactile_tools.bench.baselines import PyTouchDesign
+
+    figures: dict[str, Any] = {}
+    with one_core():
+        for name, markers in (("plain_gel", False), ("dotted_gel", True)):
+            reference, frames = clip(markers)
+            baseline_ms = mean_ms(PyTouchDesign(reference).process, frames[::10])
+            ours_ms = mean_ms(TactileProcessor("generic", reference).process, frames)
+            figures[name] = {
+                "ms": ours_ms,
+                "pytouch_ms": baseline_ms,
+                "times_faster": round(baseline_ms / ours_ms, 1),
+            }
+        reference, frames = clip(True, (1024, 768))
+        figures["dotted_gel_1024x768_ms"] = mean_ms(
+            TactileProcessor("generic", reference).process, frames
+        )
+    return figures
+
+
+def simulator() -> dict[str, Any]:
+    """Frames a second at 160x120 on one core, with a contact in each."""
+    loads = [moment.load for moment in tour(FPS) if moment.load]
+    figures = {}
+    with one_core():
+        for name, markers in (("dotted_fps", True), ("with_shadows_fps", False)):
+            sensor = GelSensor.typical((160, 120), 1.25e-4, markers)
+            figures[name] = round(1e3 / mean_ms(lambda load, _, s=sensor: s.render(load), loads))  # type: ignore[misc]
+    return figures
+
+
+class _Sensor:
+    """Feeds one node's process with frames, and times its answers."""
+
+    def __init__(self, graph: Graph, stack: ExitStack, command: tuple[str, ...]) -> None:
+        namespace = f"/tactile_bench_{os.getpid()}_{len(graph.nodes)}"
+        reference, frames = clip(markers=True)
+        self._frames: Iterator[Array] = repeat(reference)
+        self.sent, self.delays_s = 0, list[float]()
+        node = graph.add(Node, "sensor", namespace=namespace)
+        self._images = node.create_publisher(Image, "image_raw", 30)
+        node.create_subscription(Touch, "touch", self._answered, 200)
+        began_s = time.monotonic()
+        self.pid = stack.enter_context(
+            child(*command, "--ros-args", "-r", f"__ns:={namespace}")
+        ).pid
+        while not self.delays_s:
+            if time.monotonic() - began_s > 20:
+                raise TactileError("A node under test never answered. Its messages above say why.")
+            self.send()
+            graph.executor.spin_once(0.01)
+        self.start_up_s = round(time.monotonic() - began_s, 2)
+        self._frames = cycle([reference] * 30 + frames)
+
+    def send(self) -> None:
+        message = image_message(next(self._frames), header(0, "gel"))
+        message.header = header(time.monotonic(), "gel")
+        self._images.publish(message)
+        self.sent += 1
+
+    def _answered(self, touch: Touch) -> None:
+        self.delays_s.append(time.monotonic() - seconds(touch.header.stamp))
+
+
+def _streamed(commands: list[tuple[str, ...]], frames: int) -> list[dict[str, Any]]:
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    with Graph() as graph, ExitStack() as stack:
+        sensors = [_Sensor(graph, stack, command) for command in commands]
+        graph.spin_for(0.5)
+        for sensor in sensors:
+            sensor.sent, sensor.delays_s = 0, []
+        began = [(time.monotonic(), cpu_s(sensor.pid)) for sensor in sensors]
+        turns = cycle(sensors)
+        timer = graph.nodes[0].create_timer(1 / FPS / len(sensors), lambda: next(turns).send())
+        graph.spin(lambda: sensors[-1].sent >= frames)
+        timer.cancel()
+        graph.spin_for(0.5)
+        return [
+            {
+                "median_ms": round(1e3 * median(sensor.delays_s), 3),
+                "sent": sensor.sent,
+                "answered": len(sensor.delays_s),
+                "start_up_s": sensor.start_up_s,
+                "memory_mb": peak_memory_mb(sensor.pid),
+                "core_percent": round(
+                    100 * (cpu_s(sensor.pid) - used_s) / (time.monotonic() - then_s), 1
+                ),
+            }
+            for sensor, (then_s, used_s) in zip(sensors, began, strict=True)
+        ]
+
+
+def node() -> dict[str, Any]:
+    """Frame to Touch message between processes at 60 fps, beside a node that only replies."""
+    echo, touch = _streamed([("tactile_tools.bench.echo",), _TOUCH_NODE], 900)
+    return {
+        "touch": touch,
+        "echo": echo,
+        "times_the_echo": round(touch["median_ms"] / echo["median_ms"], 2),
+    }
+
+
+def four_sensors() -> dict[str, Any]:
+    """Four nodes at 60 fps each for 30 s."""
+    nodes = _streamed([_TOUCH_NODE] * 4, 1800)
+    sent, answered = (sum(figures[key] for figures in nodes) for key in ("sent", "answered"))
+    return {"sent": sent, "answered": answered, "median_ms": max(n["median_ms"] for n in nodes)}
+
+
+def evaluation() -> dict[str, Any]:
+    """`tactile eval`, start-up included, on a 60 fps bag and on one ten times as long."""
+    reference, frames = clip(markers=True)
+    figures = {}
+    for duration_s in (30, 300):
+        with tempfile.TemporaryDirectory() as folder:
+            with BagWriter(bag := Path(folder) / "in") as writer:
+                for index, rgb in zip(range(duration_s * FPS), cycle([reference] * 30 + frames)):
+                    stamp_s = 1 + index / FPS
+                    writer.write(
+                        "/image_raw",
+                        round(stamp_s * 1e9),
+                        image_message(rgb, header(stamp_s, "gel")),
+                    )
+            began_s, memory_mb = time.monotonic(), 0.0
+            with child("tactile_tools", "eval", str(bag), "--out", f"{folder}/out") as process:
+                while process.poll() is None:
+                    with suppress(IndexError):  # it has just ended
+                        memory_mb = peak_memory_mb(process.pid)
+                    time.sleep(0.02)
+            if process.returncode:
+                raise TactileError("`tactile eval` failed. Its message above says why.")
+            speed = round(duration_s / (time.monotonic() - began_s), 1)
+            figures[f"{duration_s}_s_bag"] = {"times_real_time": speed, "memory_mb": memory_mb}
+    return figures

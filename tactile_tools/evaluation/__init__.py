@@ -1,0 +1,1 @@
+"""`tactile eval`: perception and policies over recordings."""

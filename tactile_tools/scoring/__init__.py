@@ -1,0 +1,1 @@
+"""`tactile score`: trials in simulation, and figures on labelled recordings."""

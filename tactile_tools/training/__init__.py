@@ -1,0 +1,1 @@
+"""`tactile train`: data in, a scored model file out."""

@@ -1,0 +1,62 @@
+"""The arguments of `tactile train`. Importing this does not import torch."""
+
+from dataclasses import fields
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from tactile_tools.arguments import Arguments, Commands, add_out, bounded
+
+
+def _train(args: Arguments) -> Any:
+    from tactile_tools.training.job import Job
+
+    given: dict[str, Any] = {field.name: getattr(args, field.name) for field in fields(Job)}
+    given.update(data=tuple(args.data), only=tuple(args.only))
+    job = Job(**given)
+    return getattr(import_module(f"tactile_tools.training.{job.model}"), f"train_{job.model}")(job)
+
+
+def add_train(commands: Commands) -> None:
+    """Add the subcommand."""
+    train = commands.add("train", _train, "train, export and score a model; run it again to resume")
+    add = train.add_argument
+    add("model", choices=("touch", "slip"))
+    add(
+        "data",
+        nargs="*",
+        type=Path,
+        help="labelled folders, bags or CSV lists (default: simulation)",
+    )
+    add_out(train)
+    add("--only", nargs="+", default=[], metavar="GLOB", help="paths of a CSV list to use")
+    add("--architecture", help="touch: joint or resnet18; slip: window, resnet18 or resnet3d")
+    add(
+        "--from",
+        dest="start",
+        metavar="START",
+        help="pretrained (the default with data), scratch, or a model file",
+    )
+    add("--layers", choices=("last", "few", "all"), help="which layers to train")
+    add("--steps", type=bounded(int, 1, 1e7), help="batches to train on")
+    add(
+        "--simulated",
+        type=bounded(int, 0, 5e5),
+        metavar="N",
+        help="simulated frames (touch) or clips (slip) to add",
+    )
+    add("--frames", type=bounded(int, 2, 128), help="clip length of the slip ResNets (default: 12)")
+    add("--folds", type=bounded(int, 0, 1000), default=0, help="cross-validate first")
+    add(
+        "--split",
+        choices=("sensor", "sequence", "object", "frame"),
+        default="sequence",
+        help="what folds keep apart",
+    )
+    add(
+        "--experiment",
+        choices=("joint", "reference", "size", "light"),
+        help="run one of PyTouch's comparisons instead",
+    )
+    add("--seed", type=bounded(int, 0, 1e4), default=0)
+    add("--device", default="auto", choices=("auto", "cpu", "cuda"))

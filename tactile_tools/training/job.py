@@ -1,0 +1,132 @@
+"""What every `tactile train` shares: its options, its folder, its folds and its plots."""
+
+import hashlib
+import json
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tactile_core.arrays import Array
+from tactile_core.errors import TactileError
+from tactile_core.models import ModelCard
+from tactile_tools.outputs import claim_folder
+
+_OWN_FILES = ("job.json", "checkpoint.pt", "curves", "simulated", "scores.json", "experiment.png")
+
+
+@dataclass(frozen=True)
+class Job:
+    """The options of `tactile train`. None stands for the model's own default."""
+
+    model: str
+    out: Path
+    data: tuple[Path, ...] = ()
+    only: tuple[str, ...] = ()
+    architecture: str | None = None
+    start: str | None = None  # scratch, pretrained, or a model file
+    layers: str | None = None  # last, few or all
+    steps: int | None = None
+    simulated: int | None = None
+    frames: int | None = None
+    folds: int = 0
+    split: str = "sequence"
+    experiment: str | None = None
+    seed: int = 0
+    device: str = "auto"
+    overwrite: bool = False
+
+    @property
+    def model_file(self) -> Path:
+        """Where the result goes."""
+        return self.out / f"{self.model}.onnx"
+
+    def command(self) -> str:
+        """The command that repeats this job, with file names but none of the user's folders."""
+        words = ["tactile", "train", self.model, *(path.name for path in self.data)]
+        words += ["--only", *self.only] if self.only else []
+        options = ("architecture", "start", "layers", "steps", "simulated", "frames", "seed")
+        for name in options:
+            if (value := getattr(self, name)) is not None:
+                words += ["--from" if name == "start" else f"--{name}", Path(str(value)).name]
+        return shlex.join(words)
+
+    def claim(self, *inputs: Array) -> None:
+        """Take the folder, unless it holds this very job, unfinished, which then resumes."""
+        digest = hashlib.sha256()
+        for array in inputs:
+            digest.update(np.ascontiguousarray(array).data)
+        identity = json.dumps(
+            asdict(self) | {"overwrite": 0, "inputs": digest.hexdigest()}, default=str
+        )
+        marker = self.out / "job.json"
+        unfinished = marker.is_file() and not (self.out / "scores.json").exists()
+        if self.overwrite or not (unfinished and marker.read_text() == identity):
+            names = (*_OWN_FILES, self.model_file.name, f"{self.model}.md")
+            claim_folder(
+                self.out, names, self.overwrite, keep=[*self.data, Path(self.start or "/")]
+            )
+            marker.write_text(identity)
+
+    def card(
+        self, architecture: str, preprocessing: dict[str, Any], data: str, scores: dict[str, Any]
+    ) -> ModelCard:
+        """The provenance of this job's model."""
+        return ModelCard(
+            self.model, architecture, preprocessing, self.command(), self.seed, data, scores
+        )
+
+    def finish(self, scores: dict[str, Any]) -> dict[str, Any]:
+        """Store the scores, which marks the job as done."""
+        (self.out / "scores.json").write_text(json.dumps(scores, indent=2))
+        made = (self.model_file, self.out / "experiment.png")
+        return scores | {"files": [str(path) for path in made if path.exists()]}
+
+
+def check_both_classes(labels: Array, name: str) -> None:
+    """Refuse data from which no distinction can be learnt."""
+    if labels.all() or not labels.any():
+        raise TactileError(
+            f"The data has {int(labels.sum())} examples of {name} and {int((~labels).sum())} of "
+            f"no {name}. Add some of each."
+        )
+
+
+def folds(
+    groups: Sequence[str], labels: Array, count: int, seed: int
+) -> Iterator[tuple[Array, Array]]:
+    """Rows to train on and rows to test on. No group is on both sides."""
+    names, group_of = np.unique(groups, return_inverse=True)
+    if len(names) < 2:
+        raise TactileError(
+            "All examples are in one group, so none can be held out. Choose another --split."
+        )
+    fold_of = (np.random.default_rng(seed).permutation(len(names)) % count)[group_of]
+    usable = [fold for fold in np.unique(fold_of) if len(set(labels[fold_of != fold])) == 2]
+    if not usable:
+        raise TactileError(
+            "Each class lies in one group, so none can be held out. Choose another --split."
+        )
+    for fold in usable:
+        yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+
+
+def plot(path: Path, title: str, series: Mapping[str, Mapping[str, float | None]]) -> None:
+    """Balanced accuracy as grouped bars: a colour per series, a group per case."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    cases = list(dict.fromkeys(case for values in series.values() for case in values))
+    width = 0.8 / len(series)
+    for index, (name, values) in enumerate(series.items()):
+        heights = [np.nan if (v := values.get(case)) is None else 100 * v for case in cases]
+        bars = axes.bar(np.arange(len(cases)) + index * width, heights, width, label=name)
+        axes.bar_label(bars, fmt="%.1f")
+    axes.set_xticks(np.arange(len(cases)) + 0.4 - width / 2, cases)
+    axes.set(title=title, ylabel="balanced accuracy (%)", ylim=(0, 108))
+    figure.legend(loc="outside lower center", ncols=len(series))
+    figure.savefig(path, dpi=110)

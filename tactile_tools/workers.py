@@ -1,0 +1,28 @@
+"""Independent pieces of work, spread over this machine's cores."""
+
+import os
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from multiprocessing import get_context
+from typing import TypeVar
+
+import cv2
+from tqdm import tqdm
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def _begin_worker() -> None:
+    cv2.setNumThreads(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers on Ctrl-C
+
+
+def mapped(function: Callable[[T], R], items: Sequence[T], title: str) -> Iterator[R]:
+    """`map` with a progress bar. The results, and their order, do not depend on the core count."""
+    workers = min(len(os.sched_getaffinity(0)), len(items))
+    if workers < 2:
+        yield from tqdm(map(function, items), title, len(items), leave=False, disable=None)
+        return
+    with get_context("spawn").Pool(workers, _begin_worker) as pool:
+        yield from tqdm(pool.imap(function, items), title, len(items), leave=False, disable=None)
