@@ -119,6 +119,11 @@ def read_rgb(path: Path) -> Array:
         raise TactileError(f"Cannot read {path}: {error}") from None
 
 
+def write_png(path: Path, rgb: Array) -> None:
+    """Store a frame without loss."""
+    path.write_bytes(cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes())
+
+
 def encode_jpeg(rgb: Array, quality: int) -> bytes:
     """The bytes of a JPEG file."""
     bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)

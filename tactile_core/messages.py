@@ -1,12 +1,12 @@
 """Standard ROS messages to and from plain values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from tactile_core.arrays import Array
@@ -30,6 +30,22 @@ def image_message(pixels: Array, stamp: Header, encoding: str = "rgb8") -> Image
     message = Image(header=stamp, height=pixels.shape[0], width=pixels.shape[1], encoding=encoding)
     message.step = pixels.nbytes // pixels.shape[0]
     message.data.frombytes(pixels.data.cast("B"))
+    return message
+
+
+def cloud_message(
+    points: Array, names: Sequence[str], stamp: Header, dense: bool = True
+) -> PointCloud2:
+    """A PointCloud2 of float32 fields: organised from HxWxF, or one row from NxF."""
+    points = np.ascontiguousarray(points if points.ndim == 3 else points[None], np.float32)
+    height, width, count = points.shape
+    fields = [
+        PointField(name=name, offset=4 * i, datatype=PointField.FLOAT32, count=1)
+        for i, name in enumerate(names)
+    ]
+    message = PointCloud2(header=stamp, height=height, width=width, fields=fields, is_dense=dense)
+    message.point_step, message.row_step = 4 * count, 4 * count * width
+    message.data.frombytes(points.reshape(-1).view(np.uint8))
     return message
 
 

@@ -90,6 +90,7 @@ class TactileNode(Node, Generic[P]):
         callback: Callable[[Any], None],
         required: bool = True,
         depth: int = 10,
+        latched: bool = False,
     ) -> None:
         """Subscribe as to a sensor. Bad messages are reported, and silence too if `required`."""
         watched = _Input(self.resolve_topic_name(topic), kind, time.monotonic())
@@ -104,6 +105,8 @@ class TactileNode(Node, Generic[P]):
                 self.resolved(watched.topic)
 
         qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+        if latched:
+            qos = QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self.create_subscription(kind, topic, guarded, qos)
         if required:
             self._inputs.append(watched)

@@ -55,6 +55,12 @@ class SensorProfile(Parameters):
         unit="m",
         limits=(0, 0.01),
     )
+    skirt_m: float = parameter(
+        0.007,
+        "How far beyond a contact shading counts as slope. Less loses depth; more takes in shadows.",
+        unit="m",
+        limits=(1e-4, 0.05),
+    )
     device_name: str = parameter("", "Part of the USB product name by which the sensor is found.")
     capture_px: tuple[float, ...] = parameter(
         (0.0, 0.0),

@@ -10,6 +10,7 @@ from typing import Any
 
 from tactile_core.errors import TactileError
 from tactile_tools.arguments import Arguments, Commands, add_out, bounded
+from tactile_tools.calibration.command import add_calibrate
 from tactile_tools.training.command import add_train
 
 _INTERRUPTED = 130
@@ -79,6 +80,12 @@ def _eval(args: Arguments) -> Any:
     return summary | {"report": str(args.out / "report.html")}
 
 
+def _collect(args: Arguments) -> Any:
+    from tactile_tools.collecting import collect
+
+    return collect(args.out, args.topic, args.count, args.period_s, args.overwrite)
+
+
 def _score(args: Arguments) -> Any:
     from tactile_tools.scoring.tasks import score
 
@@ -128,6 +135,15 @@ def build_parser() -> argparse.ArgumentParser:
         help="of a folder (default: 30) or video",
     )
 
+    collect = commands.add("collect", _collect, "record touch examples from a live sensor")
+    add_out(collect)
+    collect.add_argument("--topic", default="image_raw")
+    collect.add_argument("--count", type=bounded(int, 1, 1e4), default=25, help="frames per class")
+    collect.add_argument(
+        "--period-s", type=bounded(float, 0, 60), default=0.3, help="between frames"
+    )
+
+    add_calibrate(commands)
     add_train(commands)
 
     score = commands.add("score", _score, "trials in simulation, or on labelled data", touch_node)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from tactile_core.calibrations import plain_serial
 from tactile_core.errors import TactileError
 
 SYSFS = Path("/sys/class/video4linux")
@@ -51,11 +52,6 @@ def attached_cameras() -> list[Camera]:
             )
         )
     return cameras
-
-
-def plain_serial(serial: str) -> str:
-    """A serial without the case and the hyphen in which its spellings differ."""
-    return re.sub(r"[\s-]", "", serial).upper()
 
 
 def find_camera(serial: str, device: str, name_part: str) -> Camera:

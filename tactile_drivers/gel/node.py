@@ -5,6 +5,7 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
 from tactile_core.errors import TactileError
@@ -120,8 +121,16 @@ class GelDriver(GelPublisher[GelDriverParameters]):
     def __init__(self, name: str = "gel_driver", **options: Any) -> None:
         super().__init__(name, **options)
         self._source = self._make_source()
-        self._torn = 0
+        self._torn, self._announced = 0, ""
+        self._serials = self.publisher(String, "sensor_serial", latched=True)
         self.start_frames(self.params, self._source, live=self.params.source != "replay")
+
+    def publish(self, reading: Frame) -> None:
+        serial = self._source.serial if isinstance(self._source, UvcSource) else self.params.serial
+        if serial != self._announced:  # perception finds the unit's calibrations by it
+            self._announced = serial
+            self._serials.publish(String(data=serial))
+        super().publish(reading)
 
     def _make_source(self) -> Source[Frame]:
         params = self.params

@@ -22,7 +22,7 @@ class UvcSource:
     ) -> None:
         self.name = serial or device or profile.device_name or "the camera"
         self.darkroom = Darkroom(profile)
-        self._profile, self._serial, self._device = profile, serial, device
+        self._profile, self.serial, self._device = profile, serial, device
         self._led_level = led_level
         self._capture: Any = None
         self._streaming = False
@@ -30,9 +30,8 @@ class UvcSource:
         os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", "2")
 
     def open(self) -> None:
-        camera = find_camera(self._serial, self._device, self._profile.device_name)
-        if not self._device:
-            self._serial = camera.serial  # after an unplug, another finger must not stand in
+        camera = find_camera(self.serial, self._device, self._profile.device_name)
+        self.serial = camera.serial  # after an unplug, another finger must not stand in
         self.name = camera.serial or camera.path
         if not os.access(camera.path, os.R_OK | os.W_OK):
             raise TactileError(f"No permission for {camera.path}. Join the group `video`.")

@@ -8,6 +8,7 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import String
 from tactile_manipulation.msg import Contacts, Slip, Touch
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
@@ -18,6 +19,7 @@ from tactile_core.messages import image_message, seconds
 from tactile_core.node import TactileNode
 from tactile_core.parameters import parameter
 from tactile_core.profiles import PROFILE_HELP
+from tactile_perception.gel_state.messages import TOPICS, state_messages
 from tactile_perception.touch.messages import (
     contact_frames,
     later_messages,
@@ -25,8 +27,9 @@ from tactile_perception.touch.messages import (
     touch_message,
 )
 from tactile_perception.touch.overlay import draw_overlay
-from tactile_perception.touch.processor import TactileProcessor, TactileSettings
+from tactile_perception.touch.processor import TactileProcessor
 from tactile_perception.touch.results import TactileResult
+from tactile_perception.touch.settings import TactileSettings
 
 _NOTICE_S = 5.0  # how long a passing event stays on /diagnostics
 
@@ -54,7 +57,7 @@ class TouchNode(TactileNode[TouchParameters]):
     def __init__(self, name: str = "touch", **options: Any) -> None:
         super().__init__(name, **options)
         self.processor = self.params.processor()
-        kinds = {"touch": Touch, "slip": Slip, "contacts": Contacts}
+        kinds = {"touch": Touch, "slip": Slip, "contacts": Contacts, **TOPICS}
         self._results = {topic: self.publisher(kind, topic) for topic, kind in kinds.items()}
         self._overlay = self.publisher(Image, "overlay")
         self._markers = self.publisher(MarkerArray, "markers")
@@ -67,6 +70,16 @@ class TouchNode(TactileNode[TouchParameters]):
             CompressedImage if compressed else Image, self.params.image_topic, self._on_frame
         )
         self.offer("renew_reference", self._renew)
+        self._serial = self.params.serial
+        if not self._serial:
+            self.subscribe(String, "sensor_serial", self._on_serial, required=False, latched=True)
+
+    def _wanted(self, topic: str) -> bool:
+        return bool(self._results[topic].get_subscription_count())
+
+    def _on_serial(self, serial: String) -> None:
+        self._serial = serial.data
+        self.processor.use_unit(serial.data)
 
     def _on_frame(self, image: Image | CompressedImage) -> None:
         began_s = time.perf_counter()
@@ -77,6 +90,8 @@ class TouchNode(TactileNode[TouchParameters]):
             lambda touch: self._results["touch"].publish(touch_message(touch, image.header)),
         )
         for topic, message in later_messages(result, image.header):
+            self._results[topic].publish(message)
+        for topic, message in state_messages(result, image.header, self._wanted):
             self._results[topic].publish(message)
         self._frames += 1
         latency_s = time.perf_counter() - began_s
@@ -103,6 +118,11 @@ class TouchNode(TactileNode[TouchParameters]):
     def status(self) -> dict[str, Any]:
         if time.monotonic() - self._noticed_s > _NOTICE_S:
             self.resolved("frames")
+        self.hardware_id = self._serial or self.hardware_id
+        if findings := self.processor.health():
+            self.problem("gel", " ".join(findings), DiagnosticStatus.WARN)
+        else:
+            self.resolved("gel")
         referenced = self.processor.reference.coarse is not None
         if self._touching and not referenced:
             advice = (
@@ -116,4 +136,5 @@ class TouchNode(TactileNode[TouchParameters]):
             "frames": self._frames,
             "mean_processing_s": round(self._busy_s / max(self._frames, 1), 6),
             "has_reference": referenced,
+            "calibrations": ", ".join(self.processor.calibrations) or "none",
         }

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,52 +13,25 @@ from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 from tactile_core.images import check_size, resized
 from tactile_core.models import Model, sigmoid
-from tactile_core.parameters import Parameters, parameter
 from tactile_core.profiles import SensorProfile
 from tactile_core.tearing import TearDetector
+from tactile_perception.gel_state.analyser import GelAnalyser
+from tactile_perception.gel_state.calibration import load_unit
+from tactile_perception.gel_state.health import HealthMonitor
+from tactile_perception.gel_state.views import Grid
 from tactile_perception.touch.contact import ContactFinder, Evidence
 from tactile_perception.touch.ellipses import contact_ellipses
 from tactile_perception.touch.motion import MotionTracker, has_dots
 from tactile_perception.touch.reference import Reference
 from tactile_perception.touch.results import Slip, TactileResult, Touch
+from tactile_perception.touch.settings import TactileSettings
 from tactile_perception.touch.slip import SlipDetector
 from tactile_perception.touch.slip_window import SlipLimits
 from tactile_perception.touch.views import COARSE_PX, FINE_PX, landscape
 
 WEIGHTS_DIR = Path(__file__).parent / "weights"
 _SAME_ASPECT = 0.03
-
-
-@dataclass(frozen=True)
-class TactileSettings(Parameters):
-    touch_on: float = parameter(0.5, "Probability above which touch begins.", limits=(0, 1))
-    touch_off: float = parameter(
-        0.2, "Probability below which touch ends. Near `touch_on`, it chatters.", limits=(0, 1)
-    )
-    slip_on: float = parameter(
-        0.5, "Probability above which slip begins; it ends at half of this.", limits=(0, 1)
-    )
-    min_slip_m: float = parameter(
-        1.5e-4,
-        "On a dotted gel, less sliding than this within 0.8 s is never slip.",
-        unit="m",
-        limits=(0, 0.01),
-    )
-    max_gap_s: float = parameter(
-        0.5, "A longer gap between frames restarts slip detection.", unit="s", limits=(0.01, 10)
-    )
-    touch_model: str = parameter("", "A file from `tactile train touch`, instead of the shipped.")
-    slip_model: str = parameter("", "A file from `tactile train slip`, instead of the shipped.")
-    providers: tuple[str, ...] = parameter(
-        ("CPUExecutionProvider",),
-        "ONNX Runtime's providers by preference, such as CUDAExecutionProvider.",
-        item=str,
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.touch_off > self.touch_on:
-            raise TactileError(f"'touch_off' must not exceed 'touch_on' ({self.touch_on:g}).")
+_NO_CONTACT = np.zeros(COARSE_PX[::-1], np.uint8)
 
 
 @lru_cache(maxsize=8)
@@ -92,9 +65,42 @@ class TactileProcessor:
         self._tears = TearDetector()
         self._last: TactileResult | None = None
         self._shape: tuple[int, ...] = ()
+        self._seen: tuple[Array, Array] | None = None  # the last fine view and its contact mask
+        self.use_unit(chosen.serial)
         if reference is not None:
             self._fit_to(_checked(reference, "reference").shape)
             self.reference.set(landscape(reference, FINE_PX))
+
+    def use_unit(self, serial: str) -> None:
+        """Load the calibrations of the sensor with this serial number, in place of any others."""
+        self._analyser: GelAnalyser | None = None
+        self._health = HealthMonitor()
+        self.calibrations = {}  # a refused file must not leave another unit's in use
+        self.calibrations = load_unit(self.settings.calibration_dir, serial, self.profile)
+        self._health.baseline = next((c.reference for c in self.calibrations.values()), None)
+
+    @property
+    def analyser(self) -> GelAnalyser:
+        """What measures shape, shear and force against the present reference."""
+        if self._analyser is None:
+            dotted = self._dotted(resized(self.views[0], COARSE_PX))
+            grid = Grid.of(self._shape, self.profile)
+            self._analyser = GelAnalyser(grid, self._finder.usable, dotted, self.calibrations)
+        return self._analyser
+
+    @property
+    def views(self) -> tuple[Array, Array, Array]:
+        """The analyser's inputs for the last frame, which must have had a reference."""
+        if self._seen is None or self.reference.fine_rgb is None:
+            raise TactileError("No frame has been judged against a reference yet.")
+        return self._seen[0], self.reference.fine_rgb, self._seen[1]
+
+    def health(self) -> list[str]:
+        """What is wrong with the gel or its light, if three calls in a row have found it."""
+        if self._seen is None:
+            return []
+        contact, usable = (resized(mask, FINE_PX) for mask in (self._seen[1], self._finder.usable))
+        return self._health.check(self._seen[0], self.reference.fine_rgb, contact, usable)
 
     def renew_reference(self) -> None:
         """Take the next steady frames as the reference. Nothing may touch the gel meanwhile."""
@@ -127,15 +133,21 @@ class TactileProcessor:
         touching = probability > (self.settings.touch_off if held else self.settings.touch_on)
         touch = Touch(touching, probability, self.reference.coarse is not None)
         on_touch(touch)
+        self._seen = fine, (evidence.contact_logits > 0).view(np.uint8) if touching else _NO_CONTACT
         if touching:
             result = self._in_contact(rgb, coarse, evidence, touch, stamp_s, last if held else None)
         else:
             result, self.slip_detector = TactileResult(stamp_s, touch, Slip(), ()), None
+        if touch.has_reference and (self.calibrations or self.settings.shear):
+            area_m2 = sum(contact.area_m2 for contact in result.contacts)
+            result = replace(
+                result, **self.analyser.analyse(self.views, area_m2, self.settings.shear)
+            )
 
         generation = self.reference.generation
         self.reference.observe(fine, evidence.touch_logit, touching, stamp_s, self._judge_alone)
         if self.reference.generation != generation:
-            self.slip_detector = None
+            self.slip_detector = self._analyser = None
         self._last = result
         return replace(result, notice=notice) if notice else result
 
@@ -161,19 +173,20 @@ class TactileProcessor:
 
     def _new_slip_detector(self, coarse: Array, m_per_px: float) -> SlipDetector:
         height, width = self._shape[:2]
-        reference, markers = self.reference.coarse, self.profile.markers
-        dotted = markers == "true" or (
-            markers == "auto" and has_dots(coarse if reference is None else reference)
-        )
         scale = (
             m_per_px * max(height, width) / COARSE_PX[0],
             m_per_px * min(height, width) / COARSE_PX[1],
         )
-        tracker = MotionTracker(scale, dotted, reference)
+        tracker = MotionTracker(scale, self._dotted(coarse), self.reference.coarse)
         limits = SlipLimits(self.profile.shear_limit_m, self.settings.min_slip_m)
         return SlipDetector(
             self._slip_model, tracker, limits, self.settings.slip_on, height > width
         )
+
+    def _dotted(self, coarse: Array) -> bool:
+        if self.profile.markers != "auto":
+            return self.profile.markers == "true"
+        return has_dots(coarse if self.reference.coarse is None else self.reference.coarse)
 
     def _judge_alone(self, coarse: Array) -> float:
         return self._finder.find(coarse, None).touch_logit
@@ -184,13 +197,14 @@ class TactileProcessor:
         self._finder = ContactFinder(
             self._models[0], self._models[1], self.profile, shape[0] > shape[1]
         )
-        streaming, self._last = self._last is not None, None
+        streaming, self._last, self._analyser = self._last is not None, None, None
         if not old:
             return ""
         sizes = f"from {old[1]}x{old[0]} to {shape[1]}x{shape[0]}"
         if abs(math.log(old[0] * shape[1] / (old[1] * shape[0]))) < _SAME_ASPECT:
             return f"The frame size changed {sizes}; slip detection restarts." if streaming else ""
         self.reference.set(None)
+        self._health = HealthMonitor()
         return (
             f"The frame size changed {sizes}, so the reference no longer fits. "
             "Leave the gel untouched for a moment to get a new one."

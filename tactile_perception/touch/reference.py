@@ -26,6 +26,7 @@ class Reference:
 
     def __init__(self) -> None:
         self.fine: Array | None = None  # float32
+        self.fine_rgb: Array | None = None  # uint8
         self.coarse: Array | None = None  # uint8
         self.renewing = False
         self.generation = 0  # rises each time it is replaced outright
@@ -40,7 +41,8 @@ class Reference:
 
     def _store(self, fine: Array | None) -> None:
         self.fine = fine
-        self.coarse = None if fine is None else resized(cv2.convertScaleAbs(fine), COARSE_PX)
+        self.fine_rgb = None if fine is None else cv2.convertScaleAbs(fine)
+        self.coarse = None if self.fine_rgb is None else resized(self.fine_rgb, COARSE_PX)
 
     def renew(self) -> None:
         """Take the next steady frames, whatever they seem to show."""

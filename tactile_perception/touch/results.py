@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from tactile_perception.gel_state.force import Force
+from tactile_perception.gel_state.shape import GelShape
+from tactile_perception.gel_state.shear import ShearField
+
 
 @dataclass(frozen=True)
 class Touch:
@@ -58,4 +62,7 @@ class TactileResult:
     slip: Slip
     contacts: tuple[ContactEllipse, ...]  # largest first
     pose: InHandPose | None = None  # None without touch
+    shape: GelShape | None = None  # needs a reference and a depth calibration
+    shear: ShearField | None = None  # needs a reference, dots, and the setting `shear`
+    force: Force | None = None  # needs a reference and a force calibration
     notice: str = ""  # something that a person should be told about this frame

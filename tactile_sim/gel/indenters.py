@@ -63,6 +63,27 @@ def rod(radius_m: float, length_m: float) -> Indenter:
     return Indenter(_round_profile(distance_m, radius_m), m_per_px)
 
 
+def from_mesh(vertices_m: Array, faces: Array, side_m: float = 0.03) -> Indenter:
+    """A triangle mesh as seen from below (from -z), over a square around its lowest point."""
+    m_per_px = side_m / _SIDE_PX
+    vertices = np.asarray(vertices_m, float)
+    lowest = vertices[vertices[:, 2] <= vertices[:, 2].min() + 1e-9].mean(0)
+    corners = ((vertices - lowest) / m_per_px + ((_SIDE_PX - 1) / 2, (_SIDE_PX - 1) / 2, 0))[faces]
+    low, high = np.ceil(corners.min(1)).clip(0), (np.floor(corners.max(1)) + 1).clip(None, _SIDE_PX)
+    seen = (low[:, :2] < high[:, :2]).all(1) & (low[:, 2] * m_per_px < FAR_M)
+    height_m = np.full(_SIZE_PX, FAR_M, np.float32)
+    for triangle, (left, top, _), (right, bottom, _) in zip(
+        corners[seen], low[seen].astype(int), high[seen].astype(int), strict=True
+    ):
+        plane = np.vstack([triangle[:, :2].T, np.ones(3)])
+        if abs(np.linalg.det(plane)) > 1e-9:
+            y, x = np.mgrid[top:bottom, left:right]
+            shares = np.dstack([x, y, np.ones_like(x)]) @ np.linalg.inv(plane).T
+            here_m = np.where((shares > -1e-6).all(2), shares @ triangle[:, 2] * m_per_px, FAR_M)
+            height_m[y, x] = np.minimum(height_m[y, x], here_m)
+    return Indenter(height_m, m_per_px)
+
+
 def _outline(rng: np.random.Generator) -> Array:
     """A polygon, a disc or a ring, filled with 1."""
     inside = np.zeros(_SIZE_PX, np.uint8)

@@ -16,13 +16,18 @@ from tactile_manipulation.msg import Touch
 
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
+from tactile_core.images import write_png
 from tactile_core.messages import header, image_message, seconds
+from tactile_core.profiles import SensorProfile
 from tactile_core.runtime import Graph
 from tactile_drivers.recordings.writer import BagWriter
 from tactile_perception.touch.processor import TactileProcessor
+from tactile_sim.gel.gripper import SimulatedGel
+from tactile_sim.gel.indenters import ball
 from tactile_sim.gel.scripts import tour
-from tactile_sim.gel.sensor import GelSensor
+from tactile_sim.gel.sensor import GelSensor, Load
 from tactile_tools.bench.timing import FPS, child, clip, cpu_s, mean_ms, one_core, peak_memory_mb
+from tactile_tools.calibration.gel import Unit, calibrate_depth
 
 _TOUCH_NODE = ("tactile_tools", "node", "touch")
 
@@ -42,11 +47,30 @@ def processor() -> dict[str, Any]:
                 "pytouch_ms": baseline_ms,
                 "times_faster": round(baseline_ms / ours_ms, 1),
             }
+        with tempfile.TemporaryDirectory() as folder:
+            _calibrate(folder, reference)
+            full = TactileProcessor(
+                "generic", reference, serial="bench", calibration_dir=folder, shear=True
+            )
+            ours_ms = mean_ms(full.process, frames)
+        figures["with_shape_and_shear"] = {
+            "ms": ours_ms,
+            "times_faster": round(baseline_ms / ours_ms, 1),
+        }
         reference, frames = clip(True, (1024, 768))
         figures["dotted_gel_1024x768_ms"] = mean_ms(
             TactileProcessor("generic", reference).process, frames
         )
     return figures
+
+
+def _calibrate(folder: str, reference: Array) -> None:
+    """A depth calibration, made as a user would make it."""
+    gel = SimulatedGel(SensorProfile(), markers=True, seed=7)
+    presses = [gel.frame(Load(ball(0.004), 8e-4, x_m, 0.002)) for x_m in (-0.005, 0.0, 0.005)]
+    for name, rgb in zip(("reference", "a", "b", "c"), (reference, *presses), strict=True):
+        write_png(Path(folder, f"{name}.png"), rgb)
+    calibrate_depth(Unit("bench", Path(folder), folder=folder), 0.008)
 
 
 def simulator() -> dict[str, Any]:

@@ -16,6 +16,7 @@ from tactile_core.messages import header
 from tactile_core.runtime import stop_requests
 from tactile_drivers.recordings.footage import Footage, Shot, open_footage
 from tactile_drivers.recordings.writer import BagWriter
+from tactile_perception.gel_state.messages import state_messages
 from tactile_perception.touch.messages import later_messages, touch_message
 from tactile_perception.touch.node import TouchParameters
 from tactile_tools.evaluation.grip import GripReplay
@@ -25,6 +26,8 @@ from tactile_tools.outputs import claim_folder
 from tactile_tools.report.page import write_report
 
 OUTPUT_NAMES = ("bag", "results.csv", "summary.json", "report.html")
+_STORED = ("in_hand_pose", "force", "shear", "gel_depth")  # normals and points follow from depth
+_HEALTH_EVERY_FRAMES = 60
 
 
 def evaluate(
@@ -40,8 +43,10 @@ def evaluate(
     params = TouchParameters.from_mapping(parameters or {})
     chosen = [*topics, *([params.image_topic] if "image_topic" in (parameters or {}) else [])]
     footage = open_footage(recording, list(dict.fromkeys(chosen)), fps)
-    if params.reference and len(footage.streams) > 1:
-        raise TactileError("A reference fits one sensor only. Choose its frames with --topic.")
+    if (params.reference or params.serial) and len(footage.streams) > 1:
+        raise TactileError(
+            "A reference or a serial fits one sensor only. Choose its frames with --topic."
+        )
     run = _Run(footage, params, Labels(labels, recording) if labels else None)
     shots = iter(footage)
     if (first := next(shots, None)) is None:
@@ -84,16 +89,18 @@ class _Run:
         result = self._processors[shot.stream].process(shot.rgb, shot.stamp_s)
         log = self._logs[shot.stream]
         row = log.add(shot, result, time.perf_counter() - began_s)
-        if result.notice:
-            self._footage.losses.add(f"On {shot.stream}: {result.notice}")
+        notices = [result.notice] if result.notice else []
+        if shot.index % _HEALTH_EVERY_FRAMES == 0:
+            notices += self._processors[shot.stream].health()
+        for notice in notices:
+            self._footage.losses.add(f"On {shot.stream}: {notice}")
         stamp = header(shot.stamp_s, shot.frame_id)
         if shot.stamp is not None:  # seconds as a float would round it
             stamp.stamp.sec, stamp.stamp.nanosec = shot.stamp
         time_ns = stamp.stamp.sec * 10**9 + stamp.stamp.nanosec
-        for topic, message in (
-            ("touch", touch_message(result.touch, stamp)),
-            *later_messages(result, stamp),
-        ):
+        messages = [("touch", touch_message(result.touch, stamp)), *later_messages(result, stamp)]
+        messages += state_messages(result, stamp, _STORED.__contains__)
+        for topic, message in messages:
             bag.write(f"{self._prefixes[shot.stream]}/{topic}", time_ns, message)
         if self._grip and (command := self._grip.add(shot.stream, result, log.time_s)):
             bag.write("/grip/proposed_command", time_ns, command)  # a name that no robot obeys

@@ -13,7 +13,8 @@ COLUMNS = (
     *("topic", "frame", "file", "stamp_s", "time_s", "touch", "touch_probability", "slip"),
     *("slip_probability", "incipient", "rotational", "direction_rad", "speed_m_s"),
     *("angular_velocity_rad_s", "contacts", "center_x_px", "center_y_px", "semi_major_px"),
-    *("semi_minor_px", "angle_rad", "area_m2", "latency_s"),
+    *("semi_minor_px", "angle_rad", "area_m2", "depth_m"),
+    *("force_x_n", "force_y_n", "force_z_n", "latency_s"),
 )
 
 
@@ -69,6 +70,9 @@ class StreamLog:
         for c in result.contacts[:1]:
             numbers += [*c.center_px, c.semi_major_px, c.semi_minor_px, c.angle_rad, c.area_m2]
         cells = [f"{number:.6g}" for number in numbers] + [""] * (0 if result.contacts else 6)
+        depth_m = [float(result.shape.depth_m.max())] if result.shape else [None]
+        force_n = result.force.force_n if result.force else [None] * 3
+        cells += ["" if value is None else f"{value:.6g}" for value in (*depth_m, *force_n)]
         place = [as_text_cell(shot.stream), shot.index, as_text_cell(shot.file_name)]
         return [*place, f"{shot.stamp_s:.6f}", f"{self.time_s:.6f}", *cells, f"{latency_s:.6f}"]
 

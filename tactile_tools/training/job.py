@@ -104,14 +104,21 @@ def folds(
         raise TactileError(
             "All examples are in one group, so none can be held out. Choose another --split."
         )
-    fold_of = (np.random.default_rng(seed).permutation(len(names)) % count)[group_of]
-    usable = [fold for fold in np.unique(fold_of) if len(set(labels[fold_of != fold])) == 2]
+    shuffled = np.random.default_rng(seed).permutation(len(names))[group_of]
+    usable = [rows for rows in groups_in_turn(shuffled, count) if len(set(labels[rows[0]])) == 2]
     if not usable:
         raise TactileError(
             "Each class lies in one group, so none can be held out. Choose another --split."
         )
-    for fold in usable:
-        yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+    for train, test in usable:
+        yield np.array(train), np.array(test)
+
+
+def groups_in_turn(groups: Array, count: int = 5) -> Iterator[tuple[list[int], list[int]]]:
+    """Rows to fit and rows to test on, with every `count`th group held out in turn."""
+    fold_of = np.unique(groups, return_inverse=True)[1] % count
+    for fold in np.unique(fold_of):
+        yield np.flatnonzero(fold_of != fold).tolist(), np.flatnonzero(fold_of == fold).tolist()
 
 
 def plot(path: Path, title: str, series: Mapping[str, Mapping[str, float | None]]) -> None:

@@ -1,0 +1,1 @@
+"""What a gel shows beyond touch: its shape, shear, force and health, and their calibration."""

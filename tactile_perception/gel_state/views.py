@@ -1,0 +1,62 @@
+"""The upright, reduced view in which shape and shear are measured."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from tactile_core.arrays import Array
+from tactile_core.images import resized
+from tactile_core.profiles import SensorProfile
+from tactile_perception.touch.views import FINE_PX
+
+_LOG = np.log(np.arange(256, dtype=np.float32) + 12)
+_DOT_KERNEL = np.ones((13, 13), np.uint8)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Square pixels in the frame's own orientation, about as many as the fine view has."""
+
+    size_px: tuple[int, int]
+    m_per_px: float
+    skirt_px: float  # how far beyond a contact shading is read as slope
+
+    @classmethod
+    def of(cls, shape: tuple[int, ...], profile: SensorProfile) -> "Grid":
+        """The grid for frames of this shape."""
+        shrink = (shape[0] * shape[1] / (FINE_PX[0] * FINE_PX[1])) ** 0.5
+        size_px = (max(round(shape[1] / shrink), 8), max(round(shape[0] / shrink), 8))
+        m_per_px = profile.scale_m_per_px(size_px)
+        return cls(size_px, m_per_px, profile.skirt_m / m_per_px)
+
+    def upright(self, view: Array) -> Array:
+        """A landscape view of the frame on this grid."""
+        portrait = self.size_px[1] > self.size_px[0]
+        return resized(cv2.transpose(view) if portrait else view, self.size_px)
+
+
+def shading_change(frame: Array, reference: Array, free: Array, dotted: bool) -> Array:
+    """Log brightness against the reference, less the exposure change seen where `free` is set."""
+    if dotted:
+        frame, reference = (
+            cv2.morphologyEx(i, cv2.MORPH_CLOSE, _DOT_KERNEL) for i in (frame, reference)
+        )
+    change = cv2.LUT(frame, _LOG) - cv2.LUT(reference, _LOG)
+    return cv2.subtract(change, cv2.mean(change, free))
+
+
+def dot_centres(frame: Array) -> Array:
+    """Nx2: x and y of each small dark spot, to a fraction of a pixel."""
+    grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+    around = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, _DOT_KERNEL)
+    darkness = cv2.addWeighted(around, 0.72, grey, -1, -3)
+    count, labels = cv2.connectedComponents(darkness, connectivity=4)
+    at = np.flatnonzero(darkness > 0)
+    label, weight = labels.ravel()[at], darkness.ravel()[at].astype(float)
+    y, x = np.divmod(at, frame.shape[1])
+    area, mass, sum_x, sum_y = (
+        np.bincount(label, w, count)[1:] for w in (None, weight, weight * x, weight * y)
+    )
+    dot = area <= _DOT_KERNEL.size
+    return np.stack([sum_x[dot] / mass[dot], sum_y[dot] / mass[dot]], 1)

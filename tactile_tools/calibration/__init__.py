@@ -1,0 +1,1 @@
+"""`tactile calibrate`: fitting one unit."""
