@@ -20,6 +20,7 @@ mend_ros_wheel_targets()
 
 if(SKBUILD) # first, or they would inherit this package's exports
   add_subdirectory(cmake/wheel_interfaces/tf2_msgs)
+  add_subdirectory(cmake/wheel_interfaces/control_msgs)
 endif()
 
 file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" msg/*.msg srv/*.srv)

@@ -78,7 +78,7 @@ def image_array(message: Any) -> Array:
         )
     strides = (message.step, channels * element.itemsize, element.itemsize)
     pixels = np.ndarray((height, width, channels), element, message.data, 0, strides)
-    return (pixels[..., 0] if channels == 1 else pixels).astype(code, copy=False)
+    return np.require(pixels[..., 0] if channels == 1 else pixels, code, "A")  # OpenCV needs that
 
 
 def image_rgb(message: Any) -> Array:

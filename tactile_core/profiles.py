@@ -57,7 +57,7 @@ class SensorProfile(Parameters):
     )
     skirt_m: float = parameter(
         0.007,
-        "How far beyond a contact shading counts as slope. Less loses depth; more takes in shadows.",
+        "How far from a contact shading counts as slope. Less loses depth; more adds shadows.",
         unit="m",
         limits=(1e-4, 0.05),
     )

@@ -31,7 +31,10 @@ class GelAnalyser:
         """The change in shading on the grid, and the mask of the contacts with their skirts."""
         # The coarse view's pixels are about twice the grid's.
         away_px = self.grid.upright(cv2.distanceTransform(1 - contact, cv2.DIST_L2, 3)) * 2
-        near, free = (mask.view(np.uint8) & self._usable for mask in (away_px < self.grid.skirt_px, away_px > self.grid.skirt_px / 2))
+        near, free = (
+            mask.view(np.uint8) & self._usable
+            for mask in (away_px < self.grid.skirt_px, away_px > self.grid.skirt_px / 2)
+        )
         frame, rest = self.grid.upright(fine), self.grid.upright(reference)
         return shading_change(frame, rest, free, self._dotted), near
 

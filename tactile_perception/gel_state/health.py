@@ -24,12 +24,12 @@ class HealthMonitor:
         self._runs: Counter[str] = Counter()
 
     def check(
-        self, frame: Array, reference: Array | None, contact: Array, usable: Array
-    ) -> list[str]:
-        """Findings that have lasted. Call it about once a second."""
+        self, frame: Array, reference: Array | None, contact: Array, usable: Array, looks_free: bool) -> list[str]:
+        """Findings that have lasted. `looks_free`: only the reference suggests that contact."""
         if self.baseline is None:
             self.baseline = reference
         free = usable & (1 - cv2.dilate(contact, np.ones((31, 31), np.uint8)))
+        free = usable if looks_free else free
         findings = _lighting(frame, self.baseline, usable)
         if not findings and reference is not None and free.mean() > 0.1 * usable.mean():
             findings += _misfit(frame, reference, free)

@@ -11,6 +11,7 @@ from tactile_core.profiles import SensorProfile
 from tactile_perception.touch.views import FINE_PX
 
 _LOG = np.log(np.arange(256, dtype=np.float32) + 12)
+_HALO_KERNEL = np.ones((3, 3), np.uint8)
 _DOT_KERNEL = np.ones((13, 13), np.uint8)
 
 
@@ -36,21 +37,27 @@ class Grid:
         return resized(cv2.transpose(view) if portrait else view, self.size_px)
 
 
+def _darkness(frame: Array) -> Array:
+    """uint8: above 0 on the dots."""
+    grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+    return cv2.addWeighted(cv2.morphologyEx(grey, cv2.MORPH_CLOSE, _DOT_KERNEL), 0.72, grey, -1, -3)
+
+
 def shading_change(frame: Array, reference: Array, free: Array, dotted: bool) -> Array:
     """Log brightness against the reference, less the exposure change seen where `free` is set."""
-    if dotted:
-        frame, reference = (
-            cv2.morphologyEx(i, cv2.MORPH_CLOSE, _DOT_KERNEL) for i in (frame, reference)
-        )
     change = cv2.LUT(frame, _LOG) - cv2.LUT(reference, _LOG)
+    if dotted:  # what a dot hides, now or at rest, is filled in from around it
+        hidden = cv2.dilate(_darkness(frame) | _darkness(reference), _HALO_KERNEL)
+        seen = cv2.cvtColor(change, cv2.COLOR_RGB2RGBA)  # whose fourth channel, 1, counts pixels
+        sums = cv2.blur(cv2.bitwise_and(seen, seen, mask=(hidden == 0).view(np.uint8)), (11, 11))
+        counts = cv2.cvtColor(sums[..., 3] + 1e-6, cv2.COLOR_GRAY2RGB)
+        cv2.copyTo(cv2.cvtColor(sums, cv2.COLOR_RGBA2RGB) / counts, hidden, change)
     return cv2.subtract(change, cv2.mean(change, free))
 
 
 def dot_centres(frame: Array) -> Array:
     """Nx2: x and y of each small dark spot, to a fraction of a pixel."""
-    grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-    around = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, _DOT_KERNEL)
-    darkness = cv2.addWeighted(around, 0.72, grey, -1, -3)
+    darkness = _darkness(frame)
     count, labels = cv2.connectedComponents(darkness, connectivity=4)
     at = np.flatnonzero(darkness > 0)
     label, weight = labels.ravel()[at], darkness.ravel()[at].astype(float)

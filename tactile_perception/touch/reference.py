@@ -13,7 +13,7 @@ _STEADY_FRAMES = 8
 _STEADY_LEVELS = 3.0  # mean change over those frames, which sensor noise stays under
 _STEADY_PEAK_LEVELS = 14.0
 _DARK_LEVELS = 8.0
-_CLEAR_LOGIT = -0.5  # a frame must look this untouched to become the reference
+_CLEAR_LOGIT = -1.0  # a frame must look this untouched to change a reference that exists
 _FOLLOW_EVERY_S = 0.25
 _LIGHT_TIME_CONSTANT_S = 5.0
 _DETAIL_TIME_CONSTANT_S = 300.0  # long, so that the slowest press outruns it
@@ -58,21 +58,21 @@ class Reference:
     ) -> None:
         """Learn from a judged frame. `judge_alone` is a coarse view's touch logit without us."""
         if self.fine is None or self.coarse is None or self.renewing:
-            self._collect(fine, self.renewing or touch_logit < _CLEAR_LOGIT)
+            self._collect(fine, self.renewing or not touching)
         elif touching:
             self._followed_s = stamp_s
             if self._steady or not 0 <= stamp_s - self._doubted_s < _DOUBT_EVERY_S:
                 # If something pressed unnoticed when we took it, its removal looks like a touch.
                 self._doubted_s = stamp_s
                 now = judge_alone(resized(fine, COARSE_PX))
-                cleaner = now < 2 * _CLEAR_LOGIT and now < judge_alone(self.coarse) - _DOUBT_MARGIN
+                cleaner = now < 0 and now < judge_alone(self.coarse) - _DOUBT_MARGIN
                 self._collect(fine, cleaner and _smoother(fine, self.fine))
         else:
             self._doubted_s, self._steady = stamp_s, []
             elapsed_s = stamp_s - self._followed_s
             if not 0 <= elapsed_s < _FOLLOW_EVERY_S:
                 self._followed_s = stamp_s
-                if touch_logit < 3 * _CLEAR_LOGIT and 0 < elapsed_s < 1 and _is_lit(fine):
+                if touch_logit < _CLEAR_LOGIT and 0 < elapsed_s < 1 and _is_lit(fine):
                     self._store(_followed(self.fine, fine.astype(np.float32), elapsed_s))
 
     def _collect(self, fine: Array, acceptable: bool) -> None:

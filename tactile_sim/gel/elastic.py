@@ -49,6 +49,7 @@ def surface_motion_px(
     moments = cv2.moments(contact)
     area = max(moments["m00"], 1.0)
     x, y = pixel_grid((contact.shape[1], contact.shape[0]))
+    shear_px, twist_rad = (float(shear_px[0]), float(shear_px[1])), float(twist_rad)  # stay float32
     return (
         follow * (shear_px[0] - twist_rad * (y - moments["m01"] / area)),
         follow * (shear_px[1] + twist_rad * (x - moments["m10"] / area)),

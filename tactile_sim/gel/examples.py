@@ -14,6 +14,7 @@ from tactile_sim.gel.sensor import GelSensor, Load
 
 _FRAMES_PER_SENSOR = 4
 _FAINTEST_LEVELS = 7.0  # a dent that changes the image less cannot be seen, so is no example
+_FAINTEST_ALONE_LEVELS = 11.0  # of its edges, which must stand out from any unit's uneven light
 _SIZES_PX = [(160, 120)] * 4 + [(140, 140), (176, 108)]
 
 
@@ -117,7 +118,7 @@ def _pressed(
     change = sensor.camera.develop(unmoved) - sensor.camera.develop(flat)
     if np.abs(change[contact > 0]).max() < _FAINTEST_LEVELS:
         return None
-    faint = np.abs(change - blur(change, 6)).max() < _FAINTEST_LEVELS
+    faint = np.abs(change - blur(change, 6)).max() < _FAINTEST_ALONE_LEVELS
     if rng.random() < 0.4:  # a press bends the whole light guide a little
         radiance *= 1 + smooth_noise(rng, sensor.size_px, 50, 3) * rng.uniform(0, 0.04)
     return radiance, contact * 255, bool(faint)

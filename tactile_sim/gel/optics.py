@@ -98,6 +98,19 @@ def rgb_ring(size_px: tuple[int, int], shadow: float = 0.0) -> Lighting:
     return Lighting(size_px, leds, shadow=shadow)
 
 
+def _fan(rng: np.random.Generator, size_px: tuple[int, int], azimuth_rad: float) -> Array:
+    """Log brightness of the lobe, with its streaks, that a bare LED throws over the gel."""
+    x, y = pixel_grid(size_px)
+    cos, sin, out = math.cos(azimuth_rad), math.sin(azimuth_rad), rng.uniform(0.5, 0.8)
+    x, y = x - size_px[0] * (0.5 + out * cos), y - size_px[1] * (0.5 + out * sin)
+    reach = np.hypot(x, y) / (size_px[0] * rng.uniform(0.3, 0.8))
+    angle = np.arctan2(x * sin - y * cos, -x * cos - y * sin) + rng.normal(0, 0.3)
+    streaks = np.interp(angle, np.linspace(-2, 2, count := int(rng.integers(20, 90))), rng.normal(size=count))
+    lobe = 0.5 + 0.5 * np.tanh((1 - np.hypot(reach, angle / rng.uniform(0.6, 2))) * log_uniform(rng, 2, 10))
+    fan = lobe * (rng.uniform(0.1, 0.8) + streaks * rng.uniform(0, 0.07))
+    return blur(fan.astype(np.float32), 1.0)
+
+
 def random_lighting(rng: np.random.Generator, size_px: tuple[int, int]) -> Lighting:
     """Any plausible unit: three or four LEDs, coloured or white, near or far."""
     count = 3 if rng.random() < 0.85 else 4
@@ -118,10 +131,11 @@ def random_lighting(rng: np.random.Generator, size_px: tuple[int, int]) -> Light
         log_uniform(rng, 0.7, 2.4),
     )
 
-    def pattern() -> Array:
+    def pattern(azimuth_rad: float) -> Array:
         wide = smooth_noise(rng, size_px, rng.uniform(35, 80))
         narrow = smooth_noise(rng, size_px, rng.uniform(14, 35)) * rng.uniform(0, 0.2)
-        return np.exp((wide + narrow) * blotches - radius2 * (vignette + rng.normal(0, 0.8)))
+        fan = _fan(rng, size_px, azimuth_rad) if near and rng.random() < 0.7 else 0.0
+        return np.exp(fan + (wide + narrow) * blotches - radius2 * (vignette + rng.normal(0, 0.8)))
 
     leds = [
         Led(
@@ -131,7 +145,7 @@ def random_lighting(rng: np.random.Generator, size_px: tuple[int, int]) -> Light
             rng.uniform(0, 1.3),
             rng.uniform(0, 9) if near else rng.uniform(0, 2),
             contrast * log_uniform(rng, 0.5, 1.5),
-            pattern(),
+            pattern(float(azimuth)),
         )
         for azimuth, colour in zip(azimuths, colours, strict=True)
     ]

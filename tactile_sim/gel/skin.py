@@ -43,8 +43,8 @@ def blemishes(rng: np.random.Generator, size_px: tuple[int, int], count: int) ->
         start = rng.random(2) * size_px
         scratch = rng.random() < 0.3
         path = start + np.cumsum(rng.normal(0, 7 if scratch else 0.7, (3, 2)), 0)
-        shade = rng.choice([-1, -1, 1]) * log_uniform(rng, 0.04, 0.25 if scratch else 0.5)
-        width = 1 if scratch else int(rng.integers(1, 6))
+        shade = rng.choice([-1, -1, 1]) * log_uniform(rng, 0.04, 0.25 if scratch else 0.8)
+        width = 1 if scratch else int(log_uniform(rng, 1, 10))
         cv2.polylines(marks, [path.astype(np.int32)], False, (shade,), width)
     return 1 + blur(marks, log_uniform(rng, 0.5, 2.5))
 

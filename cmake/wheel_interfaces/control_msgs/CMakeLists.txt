@@ -1,0 +1,8 @@
+project(control_msgs)
+find_package(ament_cmake REQUIRED)
+find_package(sensor_msgs REQUIRED)
+find_package(action_msgs REQUIRED)
+mend_ros_wheel_targets()
+rosidl_generate_interfaces(control_msgs action/ParallelGripperCommand.action DEPENDENCIES sensor_msgs SKIP_GROUP_MEMBERSHIP_CHECK)
+mend_generated_target()
+ament_package()
