@@ -5,8 +5,18 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
-from sensor_msgs.msg import Image, PointCloud2, PointField
+from geometry_msgs.msg import (
+    Point,
+    PoseStamped,
+    Quaternion,
+    TransformStamped,
+    Twist,
+    TwistStamped,
+    Vector3,
+    Wrench,
+    WrenchStamped,
+)
+from sensor_msgs.msg import CompressedImage, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from tactile_core.arrays import Array
@@ -22,6 +32,17 @@ def header(stamp_s: float, frame_id: str) -> Header:
     sec = int(stamp_s // 1)
     nanosec = min(round((stamp_s - sec) * 1e9), 999_999_999)
     return Header(stamp=Time(sec=sec, nanosec=nanosec), frame_id=frame_id)
+
+
+def copied_header(other: Any, frame_id: str = "") -> Header:
+    """The header of a message from rclpy or a bag, optionally in another frame."""
+    stamp = Time(sec=other.stamp.sec, nanosec=other.stamp.nanosec)
+    return Header(stamp=stamp, frame_id=frame_id or other.frame_id)
+
+
+def image_type(topic: str) -> type:
+    """The message type that image_transport's naming implies."""
+    return CompressedImage if topic.endswith(("/compressed", "/compressedDepth")) else Image
 
 
 def image_message(pixels: Array, stamp: Header, encoding: str = "rgb8") -> Image:
@@ -52,6 +73,38 @@ def cloud_message(
 def filled(kind: type, values: Iterable[float]) -> Any:
     """A Point, Vector3 or Quaternion from x, y, z (and w)."""
     return kind(**{axis: float(value) for axis, value in zip("xyzw", values, strict=False)})
+
+
+def xyz(*vectors: Any) -> Array:
+    """The x, y and z of each message in turn."""
+    return np.array([value for vector in vectors for value in (vector.x, vector.y, vector.z)])
+
+
+def wrench_message(wrench: Sequence[float] | Array, stamp: Header) -> WrenchStamped:
+    """From force and then torque."""
+    fx, fy, fz, tx, ty, tz = map(float, wrench)
+    values = Wrench(force=Vector3(x=fx, y=fy, z=fz), torque=Vector3(x=tx, y=ty, z=tz))
+    return WrenchStamped(header=stamp, wrench=values)
+
+
+def twist_message(twist: Array, stamp: Header) -> TwistStamped:
+    """From linear and then angular velocity."""
+    return TwistStamped(
+        header=stamp,
+        twist=Twist(linear=filled(Vector3, twist[:3]), angular=filled(Vector3, twist[3:])),
+    )
+
+
+def pose_message(
+    position_m: Iterable[float], quaternion: Iterable[float], stamp: Header
+) -> PoseStamped:
+    """A pose in the header's frame."""
+    message = PoseStamped(header=stamp)
+    message.pose.position, message.pose.orientation = (
+        filled(Point, position_m),
+        filled(Quaternion, quaternion),
+    )
+    return message
 
 
 def transform_message(

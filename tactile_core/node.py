@@ -1,8 +1,10 @@
 """The base of every node: parameters, diagnostics, and input that is watched."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -12,11 +14,15 @@ from rclpy.clock_type import ClockType
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rosgraph_msgs.msg import Clock as ClockMessage
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 
 from tactile_core.errors import TactileError
-from tactile_core.messages import header
+from tactile_core.geometry import quaternion_from_euler
+from tactile_core.messages import header, transform_message
 from tactile_core.parameters import Parameters
+from tactile_core.transforms import TF_TOPICS, TransformTree
 
 P = TypeVar("P", bound=Parameters)
 SILENT_AFTER_S = 3.0
@@ -83,6 +89,11 @@ class TactileNode(Node, Generic[P]):
         durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
         return self.create_publisher(kind, topic, QoSProfile(depth=30, durability=durability))
 
+    def clock_publisher(self) -> Publisher | None:
+        """For a simulation or a replay: where its time goes, if the rig uses simulated time."""
+        simulated = self.get_parameter("use_sim_time").value
+        return self.publisher(ClockMessage, "/clock") if simulated else None
+
     def subscribe(
         self,
         kind: type,
@@ -111,7 +122,28 @@ class TactileNode(Node, Generic[P]):
         if required:
             self._inputs.append(watched)
 
-    def offer(self, service: str, action: Callable[[], str], kind: type = Trigger) -> None:
+    def follow_tf(self) -> TransformTree:
+        """A tree that /tf and /tf_static keep up to date."""
+        tree = TransformTree()
+        for topic, static in TF_TOPICS.items():
+            self.subscribe(
+                TFMessage, topic, partial(tree.add_message, static=static), False, 100, static
+            )
+        return tree
+
+    def mount(
+        self, parent: str, child: str, position_m: Sequence[float], rpy_rad: Sequence[float]
+    ) -> None:
+        """Fix a frame to another on /tf_static, unless `parent` is empty."""
+        if parent:
+            fixed = transform_message(
+                header(self.now_s(), parent), child, position_m, quaternion_from_euler(*rpy_rad)
+            )
+            self.publisher(TFMessage, "/tf_static", latched=True).publish(
+                TFMessage(transforms=[fixed])
+            )
+
+    def offer(self, service: str, action: Callable[..., str], kind: type = Trigger) -> None:
         """Serve `~/service`. The action returns its reply, or refuses by raising."""
 
         def answer(request: Any, response: Any) -> Any:
@@ -125,13 +157,25 @@ class TactileNode(Node, Generic[P]):
         self.create_service(kind, f"~/{service}", answer)
 
     def problem(self, key: str, message: str, level: bytes = DiagnosticStatus.ERROR) -> None:
-        """Show a problem on /diagnostics until it is resolved, and log it once."""
-        if self._problems.get(key) != (level, message):
+        """Show a problem on /diagnostics until it is resolved or empty, and log it once."""
+        if not message:
+            self.resolved(key)
+        elif self._problems.get(key) != (level, message):
             self._problems[key] = (level, message)
             if level == DiagnosticStatus.ERROR:
                 self.get_logger().error(message)
             else:
                 self.get_logger().warning(message)
+
+    @contextmanager
+    def reporting(self, key: str) -> Iterator[None]:
+        """Turn an error in the block into a problem, which the next clean pass resolves."""
+        try:
+            yield
+        except TactileError as error:
+            self.problem(key, str(error))
+        else:
+            self.resolved(key)
 
     def resolved(self, key: str) -> None:
         """Withdraw a problem, if there was one."""

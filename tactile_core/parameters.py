@@ -87,12 +87,24 @@ class Parameters:
         """Each parameter by name."""
         return {f.name: f.metadata[""] for f in fields(cls) if f.default is not MISSING}
 
+    def values_of(self, base: "type[Parameters]") -> dict[str, Any]:
+        """The values that a base class declares."""
+        return {name: getattr(self, name) for name in base.declarations()}
+
     @classmethod
     def from_mapping(cls, values: Mapping[str, Any]) -> Self:
         """Build from what a user typed, refusing names that are not declared."""
         for name in values.keys() - cls.declarations().keys():
             raise unknown_name("parameter", str(name), cls.declarations())
         return cls(**values)
+
+
+def check_box(name: str, box: tuple[float, ...]) -> None:
+    """Refuse what is neither empty nor three least values and three greater ones."""
+    if box and not (len(box) == 6 and all(box[axis] < box[axis + 3] for axis in range(3))):
+        raise TactileError(
+            f"'{name}' must be least x, y, z, then greatest x, y, z; not {list(box)}."
+        )
 
 
 class _TextLoader(yaml.BaseLoader):

@@ -30,8 +30,7 @@ class DriverNode(TactileNode[P]):
 
     def drive_clock(self) -> None:
         """Under `use_sim_time`, publish /clock from the source's own times."""
-        if self.get_parameter("use_sim_time").value:
-            self._clock_out = self.publisher(Clock, "/clock")
+        self._clock_out = self.clock_publisher()
 
     def publish(self, reading: Any) -> None:
         """Turn one reading into messages. Runs on the reader's thread."""
@@ -68,7 +67,4 @@ class DriverNode(TactileNode[P]):
         elif not self.reader.ended:
             self._busy_s = now_s
         self.finished = self.reader.ended and now_s - self._busy_s > _ENDED_AFTER_S
-        if problem := self.reader.problem:
-            self.problem("device", problem)
-        else:
-            self.resolved("device")
+        self.problem("device", self.reader.problem)

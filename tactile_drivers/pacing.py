@@ -1,8 +1,9 @@
-"""Playing recorded or simulated time at its own rate."""
+"""Other clocks than ours: playing at their rate, and reading their stamps."""
 
 import time
 
 _LONGEST_PAUSE_S = 1.0
+_CLOCK_CREEP = 2e-4  # how fast two clocks may drift apart, in seconds per second
 
 
 class Pacer:
@@ -23,3 +24,19 @@ class Pacer:
         time.sleep(max(due_s - now_s, 0.0))
         self._last = (source_s, due_s)
         return due_s
+
+
+class DeviceClock:
+    """Maps a device's own stamps onto ours, free of the link's jitter."""
+
+    def __init__(self) -> None:
+        self._offset_s = self._arrived_s = 0.0
+
+    def local(self, device_s: float, arrived_s: float) -> float:
+        """The quickest arrival lately is the best estimate of how the two clocks differ."""
+        delay_s = (
+            arrived_s - device_s - self._offset_s - _CLOCK_CREEP * (arrived_s - self._arrived_s)
+        )
+        local_s = arrived_s - (delay_s if 0 < delay_s < 1 else 0)
+        self._offset_s, self._arrived_s = local_s - device_s, arrived_s
+        return local_s

@@ -3,8 +3,8 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
-from typing import Generic, Protocol, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, Protocol, TypeVar
 
 from tactile_core.errors import TactileError
 
@@ -22,8 +22,8 @@ class Source(Protocol[T_co]):
     def open(self) -> None:
         """Find the device and start it. Called again after every failure."""
 
-    def read(self) -> T_co | None:
-        """Wait for the next reading. None stands for one that was discarded."""
+    def read(self) -> T_co | Sequence[T_co] | None:
+        """Wait for the next reading, or a list of them. None stands for one that was discarded."""
 
     def close(self) -> None:
         """Release the device, whether or not it was opened."""
@@ -39,7 +39,7 @@ class Reader(Generic[T]):
         self.source = source
         self.delivered = self.dropped = self.discarded = self.reconnects = 0
         self.ended = False
-        self._deliver = deliver
+        self._deliver, self._keep = deliver, keep
         self._failure = ""
         self._waiting: deque[T] = deque(maxlen=keep)
         self._changed = threading.Condition()
@@ -106,16 +106,18 @@ class Reader(Generic[T]):
                 self.source.close()
             self._stop.wait(RETRY_AFTER_S)
 
-    def _accept(self, reading: T | None) -> None:
+    def _accept(self, reading: Any) -> None:
         self._read_s = time.monotonic()
         if reading is None:
             self.discarded += 1
             return
+        if not (readings := reading if isinstance(reading, list) else [reading]):
+            return
         self.reconnects += bool(self._failure and self.delivered)
         self._failure = ""
         with self._changed:
-            self.dropped += len(self._waiting) == self._waiting.maxlen
-            self._waiting.append(reading)
+            self.dropped += max(len(self._waiting) + len(readings) - self._keep, 0)
+            self._waiting.extend(readings)
             self._changed.notify()
 
     def _pass(self) -> None:

@@ -1,7 +1,6 @@
 """A GelSight R1.5, or any camera that serves multipart JPEG over HTTP."""
 
 import time
-import urllib.request
 from http.client import HTTPException, parse_headers
 from io import BufferedIOBase
 from typing import Any
@@ -10,10 +9,10 @@ from urllib.parse import urlsplit
 from tactile_core.errors import TactileError
 from tactile_core.profiles import SensorProfile
 from tactile_drivers.gel.frames import Darkroom, Frame
+from tactile_drivers.pacing import DeviceClock
+from tactile_drivers.web import open_direct
 
 MAX_PART_BYTES = 32 << 20
-_TIMEOUT_S = 2.0
-_CLOCK_CREEP = 2e-4  # how fast two clocks may drift apart, in seconds per second
 
 
 def read_part(stream: BufferedIOBase) -> tuple[bytes, float | None]:
@@ -50,13 +49,11 @@ class MjpegSource:
         self.name = url
         self.darkroom = Darkroom(profile)
         self._stream: Any = None
-        self._offset_s = self._arrived_s = 0.0
+        self._clock = DeviceClock()
 
     def open(self) -> None:
         try:
-            # A sensor is on the local network, where a desktop's proxy cannot reach it.
-            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            self._stream = direct.open(self.name, timeout=_TIMEOUT_S)
+            self._stream = open_direct(self.name)
         except (OSError, HTTPException) as error:
             raise TactileError(
                 f"Cannot reach {self.name} ({error}). Check `url`, and that the sensor is on."
@@ -69,12 +66,8 @@ class MjpegSource:
 
     def read(self) -> Frame | None:
         jpeg, sent_s = read_part(self._stream)
-        now_s = captured_s = time.monotonic()
-        if sent_s is not None:
-            # The quickest frame lately is the best estimate of how the two clocks differ.
-            delay_s = now_s - sent_s - self._offset_s - _CLOCK_CREEP * (now_s - self._arrived_s)
-            captured_s -= delay_s if 0 < delay_s < 1 else 0
-            self._offset_s, self._arrived_s = captured_s - sent_s, now_s
+        now_s = time.monotonic()
+        captured_s = now_s if sent_s is None else self._clock.local(sent_s, now_s)
         return self.darkroom.from_jpeg(jpeg, captured_s)
 
     def close(self) -> None:

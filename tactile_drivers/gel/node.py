@@ -6,12 +6,10 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
-from tf2_msgs.msg import TFMessage
 
 from tactile_core.errors import TactileError
-from tactile_core.geometry import quaternion_from_euler
 from tactile_core.images import encode_jpeg
-from tactile_core.messages import header, image_message, transform_message
+from tactile_core.messages import image_message
 from tactile_core.node import P
 from tactile_core.parameters import Parameters, parameter
 from tactile_core.profiles import PROFILE_HELP, SensorProfile
@@ -91,13 +89,7 @@ class GelPublisher(DriverNode[P]):
         self._frame_id = params.frame_id
         self._images = self.publisher(Image, "image_raw")
         self._jpegs = self.publisher(CompressedImage, "image_raw/compressed")
-        if params.parent_frame:
-            parent = header(self.now_s(), params.parent_frame)
-            turn = quaternion_from_euler(*params.rpy_rad)
-            mount = transform_message(parent, params.frame_id, params.position_m, turn)
-            self.publisher(TFMessage, "/tf_static", latched=True).publish(
-                TFMessage(transforms=[mount])
-            )
+        self.mount(params.parent_frame, params.frame_id, params.position_m, params.rpy_rad)
         self.start(
             source, keep=1 if live else 16, wait_for=[] if live else [self._images, self._jpegs]
         )
@@ -163,10 +155,7 @@ class GelDriver(GelPublisher[GelDriverParameters]):
         torn = (
             self._source.darkroom.torn if isinstance(self._source, UvcSource | MjpegSource) else 0
         )
-        if torn > self._torn:
-            advice = "Torn frames are being withheld. Use a smaller stream or another USB port."
-            self.problem("torn frames", advice, DiagnosticStatus.WARN)
-        else:
-            self.resolved("torn frames")
+        advice = "Torn frames are being withheld. Use a smaller stream or another USB port."
+        self.problem("torn frames", advice if torn > self._torn else "", DiagnosticStatus.WARN)
         self._torn = torn
         return super().status() | {"torn": torn}

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,10 +12,11 @@ from typing import Any
 import yaml
 import zstandard
 from mcap.reader import SeekingReader
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from tactile_core.errors import TactileError
+from tactile_core.transforms import TF_TOPICS, TransformTree
 from tactile_drivers.recordings.storage import MAX_RECORD_BYTES, Topic, read_file, ros2_type
 
 _STORAGE_NAME = re.compile(r".*\.(mcap|db3|bag)(\.zstd|\.active)?", re.IGNORECASE)
@@ -33,6 +35,14 @@ class Losses:
         full = len(self._counts) >= _MAX_DISTINCT_LOSSES and cause not in self._counts
         self._counts["More was lost to other causes." if full else cause] += 1
 
+    @contextmanager
+    def counting(self, what: str) -> Iterator[None]:
+        """Count an error in the block as a loss, and go on."""
+        try:
+            yield
+        except TactileError as error:
+            self.add(f"{what}: {error}")
+
     def clear(self) -> None:
         """Start counting anew."""
         self._counts.clear()
@@ -45,7 +55,10 @@ class Losses:
 @cache
 def typestore(ros1: bool = False) -> Typestore:
     """The standard message definitions."""
-    return get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
+    store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
+    for name in {"tf2_msgs/msg/TFMessage", "tf/msg/tfMessage"} - set(store.fielddefs):
+        store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", name))
+    return store
 
 
 @dataclass(frozen=True)
@@ -101,6 +114,7 @@ class Bag:
             raise TactileError(f"{path} {cause}. Give a bag's folder or one of its files.")
         self.topics: dict[str, Topic] = {}  # those met so far
         self.losses = Losses()
+        self._surveyed = False
         self.listed_counts = {} if path in self.files else self._listed_counts()
 
     def _listed_counts(self) -> dict[str, int]:
@@ -115,7 +129,7 @@ class Bag:
 
     def find_topics(self) -> dict[str, Topic]:
         """Every topic, without reading the messages where a file has a usable summary."""
-        for file in self.files:
+        for file in () if self._surveyed else self.files:
             try:
                 with file.open("rb") as stream:
                     summary: Any = SeekingReader(stream).get_summary()
@@ -125,6 +139,7 @@ class Bag:
             except Exception:  # not MCAP, or its end is missing
                 for _ in self._read(file, ()):
                     pass
+        self._surveyed = True
         return self.topics
 
     def records(self, wanted: Collection[str] | None = None) -> Iterator[Record]:
@@ -140,6 +155,21 @@ class Bag:
                 self.losses.add(
                     f"Only {counts[topic]} of the {listed} listed on {topic} were read."
                 )
+
+    def messages(
+        self, topics: Collection[str], tree: TransformTree, losses: Losses
+    ) -> Iterator[tuple[str, Any]]:
+        """Topic and decoded message in recorded order, while `tree` follows the bag's TF."""
+        for record in self.records({*topics, *TF_TOPICS}):
+            name, message = record.topic.name, None
+            with losses.counting(f"A message on {name} was skipped"):
+                message = record.decode()
+            if message is not None and name in TF_TOPICS:
+                tree.add_message(message, TF_TOPICS[name])
+            elif message is not None:
+                yield name, message
+        for cause in self.losses.summary():
+            losses.add(cause)
 
     def _read(self, file: Path, wanted: Collection[str] | None) -> Iterator[Record]:
         count = 0

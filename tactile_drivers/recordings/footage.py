@@ -1,5 +1,6 @@
 """Frames from a bag, a video or an image folder, behind one interface."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,12 +43,28 @@ class Footage:
         raise NotImplementedError
 
 
+def is_depth_topic(topic: Topic) -> bool:
+    """Whether a topic's name says that its images are depth."""
+    named = re.search(r"(^|/)(aligned_)?depth(_\w+)?(/|$)|/compressedDepth$", topic.name)
+    return topic.type in (IMAGE, COMPRESSED_IMAGE) and bool(named)
+
+
 def is_colour_topic(topic: Topic) -> bool:
-    """Whether a topic may hold gel frames: images that are neither depth nor our own drawings."""
-    derived = topic.name.endswith(("overlay", "compressedDepth")) or "depth" in topic.name.split(
-        "/"
-    )
+    """Whether a topic may hold gel frames: images that are neither depth nor our own output."""
+    derived = topic.name.endswith(("overlay", "gel_depth", "gel_normals")) or is_depth_topic(topic)
     return topic.type in (IMAGE, COMPRESSED_IMAGE) and not derived
+
+
+def gel_topics(topics: dict[str, Topic]) -> list[str]:
+    """The gels if none is chosen: each camera once, and no RGB-D camera's colour."""
+    with_depth = any(map(is_depth_topic, topics.values()))
+    return [
+        name
+        for name, topic in sorted(topics.items())
+        if is_colour_topic(topic)
+        and not (name.endswith("/compressed") and name.removesuffix("/compressed") in topics)
+        and not (with_depth and re.search("/(color|rgb)/", name))
+    ]
 
 
 def image_files(folder: Path) -> list[Path]:
@@ -81,13 +98,7 @@ class _BagFootage(Footage):
         for name in chosen:
             if images and name.lstrip("/") not in images:
                 raise unknown_name("image topic", name, images.values())
-        streams = [images[name.lstrip("/")] for name in chosen if images] or [
-            name
-            for name, topic in sorted(topics.items())
-            # `ros2 bag record -a` stores each camera twice.
-            if is_colour_topic(topic)
-            and not (name.endswith("/compressed") and name[:-11] in topics)
-        ]
+        streams = [images[name.lstrip("/")] for name in chosen if images] or gel_topics(topics)
         if not streams:
             held = f"Its topics are: {', '.join(topics) or 'none'}. See `tactile inspect`."
             raise TactileError(

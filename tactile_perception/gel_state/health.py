@@ -24,7 +24,8 @@ class HealthMonitor:
         self._runs: Counter[str] = Counter()
 
     def check(
-        self, frame: Array, reference: Array | None, contact: Array, usable: Array, looks_free: bool) -> list[str]:
+        self, frame: Array, reference: Array | None, contact: Array, usable: Array, looks_free: bool
+    ) -> list[str]:
         """Findings that have lasted. `looks_free`: only the reference suggests that contact."""
         if self.baseline is None:
             self.baseline = reference

@@ -5,13 +5,19 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Point, PoseStamped, Quaternion, Vector3, WrenchStamped
+from geometry_msgs.msg import PoseStamped, WrenchStamped
 from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header
 from tactile_manipulation.msg import ShearField
 
 from tactile_core.geometry import quaternion_from_euler
-from tactile_core.messages import cloud_message, filled, image_message
+from tactile_core.messages import (
+    cloud_message,
+    copied_header,
+    image_message,
+    pose_message,
+    wrench_message,
+)
 from tactile_perception.touch.results import TactileResult
 
 TOPICS = {
@@ -29,16 +35,11 @@ def state_messages(
 ) -> Iterator[tuple[str, Any]]:
     """Topic and message for each of `TOPICS` that the result has and someone wants."""
     if result.pose and wanted("in_hand_pose"):
-        pose = PoseStamped(header=header)
-        pose.pose.position = filled(Point, (result.pose.x_m, result.pose.y_m))
-        pose.pose.orientation = filled(
-            Quaternion, quaternion_from_euler(0, 0, result.pose.angle_rad)
-        )
-        yield "in_hand_pose", pose
+        turn = quaternion_from_euler(0, 0, result.pose.angle_rad)
+        yield "in_hand_pose", pose_message((result.pose.x_m, result.pose.y_m), turn, header)
     if result.force and wanted("force"):
-        wrench = WrenchStamped(header=Header(stamp=header.stamp, frame_id=result.force.frame_id))
-        wrench.wrench.force = filled(Vector3, result.force.force_n)
-        yield "force", wrench
+        stamp = copied_header(header, result.force.frame_id)
+        yield "force", wrench_message((*result.force.force_n, 0, 0, 0), stamp)
     if result.shear and wanted("shear"):
         shear = ShearField(header=header, found=result.shear.found.tolist())
         shear.rest_x_m, shear.rest_y_m, shear.displacement_x_m, shear.displacement_y_m = (

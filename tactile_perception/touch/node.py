@@ -15,7 +15,7 @@ from visualization_msgs.msg import MarkerArray
 
 from tactile_core.arrays import Array
 from tactile_core.images import image_rgb, read_rgb
-from tactile_core.messages import image_message, seconds
+from tactile_core.messages import image_message, image_type, seconds
 from tactile_core.node import TactileNode
 from tactile_core.parameters import parameter
 from tactile_core.profiles import PROFILE_HELP
@@ -45,7 +45,7 @@ class TouchParameters(TactileSettings):
     def processor(self) -> TactileProcessor:
         """The processor that these parameters describe, for the node and for `tactile eval`."""
         reference = read_rgb(Path(self.reference)) if self.reference else None
-        settings = {name: getattr(self, name) for name in TactileSettings.declarations()}
+        settings = self.values_of(TactileSettings)
         return TactileProcessor(self.profile, reference, **settings)
 
 
@@ -65,10 +65,7 @@ class TouchNode(TactileNode[TouchParameters]):
         self._frames, self._busy_s, self._noticed_s = 0, 0.0, 0.0
         self._touching = False
         self.observers: list[Callable[[Array, TactileResult, float], Any]] = []  # with the latency
-        compressed = self.params.image_topic.endswith("/compressed")
-        self.subscribe(
-            CompressedImage if compressed else Image, self.params.image_topic, self._on_frame
-        )
+        self.subscribe(image_type(self.params.image_topic), self.params.image_topic, self._on_frame)
         self.offer("renew_reference", self._renew)
         self._serial = self.params.serial
         if not self._serial:
@@ -119,10 +116,7 @@ class TouchNode(TactileNode[TouchParameters]):
         if time.monotonic() - self._noticed_s > _NOTICE_S:
             self.resolved("frames")
         self.hardware_id = self._serial or self.hardware_id
-        if findings := self.processor.health():
-            self.problem("gel", " ".join(findings), DiagnosticStatus.WARN)
-        else:
-            self.resolved("gel")
+        self.problem("gel", " ".join(self.processor.health()), DiagnosticStatus.WARN)
         referenced = self.processor.reference.coarse is not None
         if self._touching and not referenced:
             advice = (

@@ -100,8 +100,12 @@ class TactileProcessor:
         if self._seen is None:
             return []
         contact, usable = (resized(mask, FINE_PX) for mask in (self._seen[1], self._finder.usable))
-        looks_free = bool(contact.any()) and self._judge_alone(resized(self._seen[0], COARSE_PX)) < 0
-        return self._health.check(self._seen[0], self.reference.fine_rgb, contact, usable, looks_free)
+        looks_free = (
+            bool(contact.any()) and self._judge_alone(resized(self._seen[0], COARSE_PX)) < 0
+        )
+        return self._health.check(
+            self._seen[0], self.reference.fine_rgb, contact, usable, looks_free
+        )
 
     def renew_reference(self) -> None:
         """Take the next steady frames as the reference. Nothing may touch the gel meanwhile."""

@@ -1,0 +1,50 @@
+"""Reading PointCloud2 by its field offsets. Works on rclpy's and on rosbags' objects alike."""
+
+from typing import Any
+
+import numpy as np
+
+from tactile_core.arrays import Array
+from tactile_core.errors import TactileError
+
+_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), 1))
+
+
+def cloud_fields(message: Any) -> Array:
+    """A structured HxW view of the points, whatever their padding and byte order."""
+    order = ">" if message.is_bigendian else "<"
+    fields = [field for field in message.fields if field.name != "_"]  # PCL's name for padding
+    try:
+        layout: Any = {
+            "names": [field.name for field in fields],
+            "formats": [(order + _TYPES[f.datatype], (f.count,) * (f.count > 1)) for f in fields],
+            "offsets": [field.offset for field in fields],
+            "itemsize": message.point_step,
+        }
+        if message.height > 1 and message.row_step < message.width * message.point_step:
+            raise ValueError("its rows overlap")
+        strides = (message.row_step, message.point_step)
+        return np.ndarray(
+            (message.height, message.width), np.dtype(layout), message.data, 0, strides
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        raise TactileError(
+            f"A cloud does not fit its own layout ({error}). Fix its publisher."
+        ) from None
+
+
+def cloud_points(message: Any) -> tuple[Array, Array | None]:
+    """The finite points as float32 Nx3, and their uint8 RGB if the cloud has colour."""
+    fields = cloud_fields(message)
+    names = fields.dtype.names or ()
+    if not {"x", "y", "z"} <= set(names):
+        raise TactileError(f"A cloud has the fields {', '.join(names)}, but needs x, y and z.")
+    points_m = np.stack([fields[axis].ravel() for axis in "xyz"], 1).astype(np.float32, copy=False)
+    finite = np.isfinite(points_m).all(1)
+    colour = next(
+        (name for name in ("rgb", "rgba") if name in names and fields[name].itemsize == 4), None
+    )
+    if colour is None:
+        return points_m[finite], None
+    packed = np.ascontiguousarray(fields[colour]).view(np.uint8).reshape(-1, 4)[finite]
+    return points_m[finite], packed[:, 1:] if message.is_bigendian else packed[:, 2::-1]

@@ -1,0 +1,1 @@
+"""Force/torque sensors: their protocols, and the node that they share."""

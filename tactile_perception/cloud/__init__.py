@@ -1,0 +1,1 @@
+"""Point clouds from any depth camera."""

@@ -1,0 +1,1 @@
+"""A wrist's wrench, zeroed, filtered and freed of the tool's weight."""
