@@ -1,0 +1,1 @@
+"""The one node between every policy and the robot."""

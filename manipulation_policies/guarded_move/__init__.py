@@ -1,0 +1,1 @@
+"""Moving until something is felt."""
