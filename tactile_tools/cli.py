@@ -50,10 +50,10 @@ def _node(args: Arguments) -> None:
 
 
 def _devices(args: Arguments) -> Any:
-    from tactile_drivers.gel.discovery import attached_cameras
+    from tactile_tools.devices import attached_devices
 
-    cameras = [vars(camera) for camera in attached_cameras()]
-    return cameras if cameras or args.json else {"cameras": "none attached"}
+    devices = attached_devices()
+    return devices if devices or args.json else {"devices": "none attached"}
 
 
 def _inspect(args: Arguments) -> Any:
@@ -107,7 +107,9 @@ def build_parser() -> argparse.ArgumentParser:
     touch_node = "a parameter of the touch node"
 
     demo = commands.add("demo", _demo, "run a simulated rig, and report", "a parameter of its rig")
-    demo.add_argument("scene", nargs="?", default="grip", help="grip (the default) or touch")
+    demo.add_argument(
+        "scene", nargs="?", default="grip", help="grip (the default), touch or guarded-move"
+    )
     add_out(demo, required=False)
 
     run = commands.add("run", _run, "start a rig in one process", "a parameter, as in ros2 launch")
@@ -116,11 +118,13 @@ def build_parser() -> argparse.ArgumentParser:
     node = commands.add("node", _node, "start one node, with --ros-args")
     node.add_argument("type", help="a node type, such as touch")
 
-    commands.add("devices", _devices, "list attached cameras")
+    commands.add("devices", _devices, "list attached cameras and serial ports")
     commands.add("inspect", _inspect, "say what a bag holds").add_argument("bag", type=Path)
 
-    evaluate = commands.add("eval", _eval, "judge every frame of a recording", touch_node)
-    evaluate.add_argument("input", type=Path, help="a bag, a video or a folder of images")
+    evaluate = commands.add(
+        "eval", _eval, "judge every frame of a recording", "a parameter of a perception node"
+    )
+    evaluate.add_argument("input", type=Path, help="a bag, video, image folder or wrench CSV")
     add_out(evaluate)
     evaluate.add_argument("--profile", help="the sensor's profile (default: generic)")
     evaluate.add_argument("--reference", help="an image of the untouched gel")
@@ -132,7 +136,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--fps",
         type=bounded(float, 0, 1000),
         default=0.0,
-        help="of a folder (default: 30) or video",
+        help="of a folder (default: 30), video or CSV",
     )
 
     collect = commands.add("collect", _collect, "record touch examples from a live sensor")
@@ -147,7 +151,7 @@ def build_parser() -> argparse.ArgumentParser:
     add_train(commands)
 
     score = commands.add("score", _score, "trials in simulation, or on labelled data", touch_node)
-    score.add_argument("task", help="grip, touch or slip")
+    score.add_argument("task", help="grip, guarded-move, touch or slip")
     score.add_argument("--episodes", type=bounded(int, 1, 1e6), default=20, help="simulated trials")
     score.add_argument("--seed", type=bounded(int, 0, 2**31), default=0)
     score.add_argument("--policy", default="default", help="a baseline, such as off")

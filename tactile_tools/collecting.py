@@ -7,11 +7,11 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CompressedImage, Image
 
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 from tactile_core.images import image_rgb, write_png
+from tactile_core.messages import image_type
 from tactile_core.runtime import Graph
 from tactile_tools.outputs import claim_folder
 
@@ -33,7 +33,7 @@ def collect(
     """Fill `out` with what `tactile train touch` reads: `count` frames of each class."""
     with Graph(sends_much=False) as graph:
         heard: list[Any] = []
-        kind = CompressedImage if topic.endswith("/compressed") else Image
+        kind = image_type(topic)
         graph.add(Node, "collect").create_subscription(
             kind, topic, heard.append, qos_profile_sensor_data
         )

@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 
 from tactile_core.errors import TactileError, unknown_name
 from tactile_core.runtime import Graph, stop_requests
@@ -101,6 +101,7 @@ def _grip_episode(
 
         gripper.every(0.02, sample)
         stage.wait(lambda: world.time_s > 0.6)
+        stage.call("command_gate/enable", SetBool, data=True)
         stage.call("grip/start")
         if not react:
             stage.wait(lambda: world.lifted)
@@ -138,7 +139,36 @@ def touch_demo(out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     return figures
 
 
-SCENES = {"grip": grip_demo, "touch": touch_demo}
+def guarded_move_demo(out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The workcell's tool goes down, through the gate, until its wrist feels the block."""
+    lines = [Timeline(label) for label in ("tool height (mm)", "true contact force (N)")]
+    section = Section("Guarded move", timelines=lines)
+    with staged("workcell", out / "bag", overrides) as stage:
+        world, policy = stage.nodes["workcell"].world, stage.nodes["guarded_move"].policy
+
+        def sample() -> None:
+            lines[0].add(world.data.time, world.tool.position_m[2] * 1e3)
+            lines[1].add(world.data.time, world.contact_force_n())
+
+        stage.nodes["workcell"].every(0.01, sample)
+        stage.wait(lambda: world.data.time > 0.5)
+        section.add_picture("the camera, before", world.camera.capture(world.data)[0])
+        stage.call("wrench/zero")
+        zeroed_s = world.data.time
+        stage.wait(lambda: world.data.time > zeroed_s + 0.1)
+        stage.call("command_gate/enable", SetBool, data=True)
+        stage.call("guarded_move/start")
+        stage.wait(lambda: policy.state != "moving")
+        ended_s = world.data.time
+        stage.wait(lambda: world.data.time > ended_s + 1)
+        section.add_picture("and after", world.camera.capture(world.data)[0])
+    section.figures = {"outcome": policy.state, "peak_force_n": round(lines[1].span[1], 1)}
+    lead = "Simulated. The tool is lowered until the wrist sensor feels the block."
+    write_report(out / "report.html", "Guarded move", lead, [section])
+    return section.figures
+
+
+SCENES = {"grip": grip_demo, "touch": touch_demo, "guarded-move": guarded_move_demo}
 
 
 def run_demo(

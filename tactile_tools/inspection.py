@@ -7,10 +7,13 @@ from typing import Any
 from tactile_core.errors import TactileError
 from tactile_core.images import image_rgb
 from tactile_drivers.recordings.bags import Bag, Record
-from tactile_drivers.recordings.footage import is_colour_topic
+from tactile_drivers.recordings.footage import is_colour_topic, is_depth_topic
+from tactile_drivers.recordings.wrenches import WRENCH
 
 _USES = {
-    "geometry_msgs/msg/WrenchStamped": "tactile calibrate force, beside gel frames",
+    WRENCH: "tactile eval, and tactile calibrate force or payload",
+    "sensor_msgs/msg/CameraInfo": "intrinsics for the depth beside it",
+    "tf2_msgs/msg/TFMessage": "frames for clouds and payloads",
     **{
         f"tactile_manipulation/msg/{name}": "a result of this suite"
         for name in ("Touch", "Slip", "Contacts")
@@ -43,6 +46,8 @@ def inspect_bag(path: Path) -> dict[str, Any]:
 
 
 def _use(record: Record) -> str:
+    if is_depth_topic(record.topic):
+        return "tactile eval, for clouds, if it has CameraInfo"
     if not is_colour_topic(record.topic):
         return _USES.get(record.topic.type, "nothing")
     try:

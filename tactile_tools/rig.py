@@ -17,6 +17,13 @@ NODE_TYPES = {
     "recorder": "tactile_drivers.recordings.node:Recorder",
     "touch": "tactile_perception.touch.node:TouchNode",
     "grip": "manipulation_policies.grip.node:GripNode",
+    "realsense": "tactile_drivers.realsense.node:RealSenseDriver",
+    "force_torque": "tactile_drivers.force_torque.node:ForceTorqueDriver",
+    "cloud": "tactile_perception.cloud.node:CloudNode",
+    "wrench": "tactile_perception.wrench.node:WrenchNode",
+    "command_gate": "manipulation_policies.gate.node:GateNode",
+    "guarded_move": "manipulation_policies.guarded_move.node:GuardedMoveNode",
+    "workcell": "tactile_sim.workcell.node:WorkcellNode",
     "simulated_gel": "tactile_sim.gel.node:SimulatedGelDriver",
     "simulated_gripper": "tactile_sim.gel.node:SimulatedGripper",
 }

@@ -128,4 +128,8 @@ def test_real_compressed_frames_match_their_raw_twins():
         ).rgb
         for bag, topic in (("raw.bag", "image"), ("compressed.bag", "image/compressed"))
     )
-    assert np.abs(raw.astype(int) - packed).mean() < 6 < np.abs(raw[..., ::-1].astype(int) - packed).mean()
+    assert (
+        np.abs(raw.astype(int) - packed).mean()
+        < 6
+        < np.abs(raw[..., ::-1].astype(int) - packed).mean()
+    )

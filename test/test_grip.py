@@ -84,6 +84,7 @@ def test_the_node_is_silent_until_started_and_after_a_stop(ros):
     assert not commands
     assert ros.call("grip/start").success
     ros.wait(lambda: commands)
+    assert world.opening_m == pytest.approx(0.036)  # the gate is still shut
     assert ros.call("grip/stop").success
     ros.graph.spin_for(0.2)
     commands.clear()

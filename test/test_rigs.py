@@ -1,12 +1,15 @@
 import importlib.util
 import runpy
 import subprocess
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import yaml
+from geometry_msgs.msg import WrenchStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import CompressedImage, Image, PointCloud2
+from std_msgs.msg import String
 from support import ROOT, gel, interrupt, process, refusal, tactile, toured, write_bag
 from tactile_manipulation.msg import Touch
 from tf2_msgs.msg import TFMessage
@@ -130,23 +133,32 @@ def test_a_node_started_in_contact_says_so_until_the_reference_is_renewed(ros):
     ros.wait(lambda: touches[-1].has_reference and not touches[-1].touching)
 
 
-DISPLAYS = {"Image": Image, "MarkerArray": MarkerArray}
+DISPLAYS = {
+    "Image": Image,
+    "MarkerArray": MarkerArray,
+    "PointCloud2": PointCloud2,
+    "Wrench": WrenchStamped,
+    "RobotModel": String,
+}
 # A rig that runs without hardware, for each view.
 VIEWS = {"gel": "simulated_gel", "gripper": "simulation"}
+VIEWS |= dict.fromkeys(("workcell", "rgbd", "wrench"), "workcell")
 
 
 def test_every_view_is_tried():
     assert set(VIEWS) == {load_rig(name).options.view for name in RIGS}
 
 
-@pytest.mark.parametrize("rig", VIEWS.values())
-def test_a_view_matches_the_live_graph(ros, rig):
-    view = yaml.safe_load(load_rig(rig).options.view_file().read_text())["Visualization Manager"]
+@pytest.mark.parametrize(("name", "rig"), VIEWS.items())
+def test_a_view_matches_the_live_graph(ros, name, rig):
+    view = yaml.safe_load((ROOT / "config" / "rviz" / f"{name}.rviz").read_text())[
+        "Visualization Manager"
+    ]
     latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     trees = ros.listen(TFMessage, "/tf"), ros.listen(TFMessage, "/tf_static", latched)
     heard = {}
     for display in view["Displays"]:
-        if topic := display.get("Topic"):
+        if topic := display.get("Topic", display.get("Description Topic")):
             qos = QoSProfile(
                 depth=topic["Depth"],
                 reliability=ReliabilityPolicy[
@@ -159,14 +171,20 @@ def test_a_view_matches_the_live_graph(ros, rig):
             )
     ros.start(rig, namespace="arm")
     ros.wait(lambda: all(heard.values()) and any(trees))
+    ros.graph.spin_for(0.3)
     parents = {
         t.child_frame_id: t.header.frame_id for tree in trees for m in tree for t in m.transforms
     }
-    for messages in heard.values():
-        for shown in getattr(messages[-1], "markers", [messages[-1]]):
-            frame = shown.header.frame_id
-            while frame != view["Global Options"]["Fixed Frame"]:
-                frame = parents[frame]
+
+    def root(frame):
+        return root(parents[frame]) if frame in parents else frame
+
+    for last in (messages[-1] for messages in heard.values()):
+        if isinstance(last, String):
+            frames = [link.get("name") for link in ElementTree.fromstring(last.data).iter("link")]
+        else:
+            frames = [shown.header.frame_id for shown in getattr(last, "markers", [last])]
+        assert len({root(frame) for frame in (*frames, view["Global Options"]["Fixed Frame"])}) == 1
 
 
 def test_overlays_are_drawn_only_for_a_subscriber(ros, monkeypatch):

@@ -1,4 +1,5 @@
-# Two fingers and the grip policy. Give left.serial:= and right.serial:=.
+# Two fingers and the grip policy. Give left.serial:=, right.serial:=, gripper_joint:=,
+# gripper_range:= and gripper_stroke_m:=.
 # The mounts only lay the gels out for rviz: if a URDF has their frames, remove parent_frame.
 /**:
   ros__parameters:
@@ -28,3 +29,6 @@
 /**/grip:
   ros__parameters:
     node: grip
+/**/command_gate:
+  ros__parameters:
+    node: command_gate

@@ -1,4 +1,4 @@
-# Two simulated fingers and an object that gets heavier. Call grip/start to grip it.
+# Two simulated fingers and an object that gets heavier. Enable the gate, then call grip/start.
 /**:
   ros__parameters:
     rig_format: 1
@@ -17,3 +17,9 @@
 /**/grip:
   ros__parameters:
     node: grip
+/**/command_gate:
+  ros__parameters:
+    node: command_gate
+    gripper_joint: finger_joint
+    gripper_range: [0.0, 0.04]
+    gripper_stroke_m: 0.08

@@ -11,7 +11,7 @@ from tactile_sim.gel.sensor import GelSensor, Load
 
 _OBJECT_WIDTH_M = 0.03
 _FINGER_SPEED_M_S = 0.05
-_HERTZ_N_M15 = 2.7e5  # normal force per indentation to the power 1.5: 3 N at half a millimetre
+HERTZ_N_M15 = 2.7e5  # normal force per indentation to the power 1.5: 3 N at half a millimetre
 _DAMPING_N_S_M = 150.0  # rubber's friction rises with speed, so sliding starts gently
 _START_M, _EDGE_M = -0.003, 0.009  # where the object begins on the gel, and where it is off it
 _LIFT_AFTER_S, _FILL_AFTER_S, _FILL_S = 0.8, 1.5, 2.0
@@ -79,7 +79,7 @@ class GripWorld:
         self.time_s += step_s
         goal_m = self._target_m
         if self._effort_n and not self.fallen:
-            goal_m = max(goal_m, _OBJECT_WIDTH_M - 2 * (self._effort_n / _HERTZ_N_M15) ** (2 / 3))
+            goal_m = max(goal_m, _OBJECT_WIDTH_M - 2 * (self._effort_n / HERTZ_N_M15) ** (2 / 3))
         reach_m = _FINGER_SPEED_M_S * step_s
         self.opening_m += min(max(goal_m - self.opening_m, -reach_m), reach_m)
         if self._depth_m > 0 or self.lifted:
@@ -87,7 +87,7 @@ class GripWorld:
         times_s = (_LIFT_AFTER_S, _LIFT_AFTER_S + 0.3, _FILL_AFTER_S, _FILL_AFTER_S + _FILL_S)
         light_n, full_n = self._weights_n
         self.weight_n = float(np.interp(self.gripped_s, times_s, (0, light_n, light_n, full_n)))
-        holds_n = 2 * self._friction * _HERTZ_N_M15 * self._depth_m**1.5
+        holds_n = 2 * self._friction * HERTZ_N_M15 * self._depth_m**1.5
         self.slipping = self.weight_n > holds_n and not self.fallen
         if self.slipping:
             self.slid_m += (self.weight_n - holds_n) / _DAMPING_N_S_M * step_s

@@ -8,7 +8,6 @@ from typing import Any
 
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image, JointState
-from tactile_manipulation.msg import EndEffectorCommand
 from tf2_msgs.msg import TFMessage
 
 from tactile_core.geometry import quaternion_from_euler
@@ -21,6 +20,7 @@ from tactile_drivers.gel.node import GelOutputParameters, GelPublisher
 from tactile_drivers.pacing import Pacer
 from tactile_sim.gel.gripper import GripWorld, SimulatedGel
 from tactile_sim.gel.scripts import Moment, tour
+from tactile_sim.gripper_server import JOINT, GripperServer
 
 
 @dataclass(frozen=True)
@@ -91,11 +91,12 @@ class SimulatedGripper(TactileNode[SimulatedGripperParameters]):
         self._images = {
             side: self.publisher(Image, f"{side}/image_raw") for side in ("left", "right")
         }
-        self._opening = self.publisher(JointState, "gripper_opening")
+        self._joints = self.publisher(JointState, "joint_states")
         self._tf = self.publisher(TFMessage, "/tf")
-        simulated_time = self.get_parameter("use_sim_time").value
-        self._clock_out = self.publisher(Clock, "/clock") if simulated_time else None
-        self.subscribe(EndEffectorCommand, "end_effector_command", self._on_command, required=False)
+        self._clock_out = self.clock_publisher()
+        self._server = GripperServer(
+            self, lambda gap_m, effort_n: self.world.command(gap_m, effort_n)
+        )
         self.offer("reset", self._reset)
         self.every(1 / self.params.fps, self._step)
 
@@ -103,9 +104,8 @@ class SimulatedGripper(TactileNode[SimulatedGripperParameters]):
         self.world = GripWorld(SensorProfile.load(self.params.profile), self.params.seed)
         return "The gripper is open and the object is back on its support."
 
-    def _on_command(self, command: EndEffectorCommand) -> None:
-        if command.move_gripper and math.isfinite(command.gripper_opening_m):
-            self.world.command(command.gripper_opening_m, command.gripper_effort_n)
+    def close(self) -> None:
+        self._server.close()
 
     def _step(self) -> None:
         self.world.step(1 / self.params.fps)
@@ -114,8 +114,9 @@ class SimulatedGripper(TactileNode[SimulatedGripperParameters]):
         base = header(now_s, "gripper")
         if self._clock_out:
             self._clock_out.publish(Clock(clock=base.stamp))
-        self._opening.publish(
-            JointState(header=base, name=["gap"], position=[self.world.opening_m])
+        self._server.update(self.world.opening_m, self._time_s)
+        self._joints.publish(
+            JointState(header=base, name=[JOINT], position=[self.world.opening_m / 2])
         )
         for side, rgb in self.world.frames().items():
             self._images[side].publish(image_message(rgb, header(now_s, f"{side}_gel")))

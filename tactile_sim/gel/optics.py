@@ -105,8 +105,12 @@ def _fan(rng: np.random.Generator, size_px: tuple[int, int], azimuth_rad: float)
     x, y = x - size_px[0] * (0.5 + out * cos), y - size_px[1] * (0.5 + out * sin)
     reach = np.hypot(x, y) / (size_px[0] * rng.uniform(0.3, 0.8))
     angle = np.arctan2(x * sin - y * cos, -x * cos - y * sin) + rng.normal(0, 0.3)
-    streaks = np.interp(angle, np.linspace(-2, 2, count := int(rng.integers(20, 90))), rng.normal(size=count))
-    lobe = 0.5 + 0.5 * np.tanh((1 - np.hypot(reach, angle / rng.uniform(0.6, 2))) * log_uniform(rng, 2, 10))
+    streaks = np.interp(
+        angle, np.linspace(-2, 2, count := int(rng.integers(20, 90))), rng.normal(size=count)
+    )
+    lobe = 0.5 + 0.5 * np.tanh(
+        (1 - np.hypot(reach, angle / rng.uniform(0.6, 2))) * log_uniform(rng, 2, 10)
+    )
     fan = lobe * (rng.uniform(0.1, 0.8) + streaks * rng.uniform(0, 0.07))
     return blur(fan.astype(np.float32), 1.0)
 

@@ -128,7 +128,9 @@ class GelSensor:
     def overlap_m(self, load: Load) -> Array:
         """How far the object reaches past the flat gel's surface at each pixel."""
         pose = (load.x_m, load.y_m, load.angle_rad)
-        return load.depth_m - load.indenter.seen_from_gel(pose, self.size_px, self.m_per_px)
+        return np.float32(load.depth_m) - load.indenter.seen_from_gel(
+            pose, self.size_px, self.m_per_px
+        )
 
     def dent(self, overlap_m: Array) -> Dent:
         """The gel's shape under an overlap."""

@@ -1,10 +1,11 @@
 """The benchmarks by name."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from tactile_core.errors import unknown_name
-from tactile_tools.bench import touch
+from tactile_tools.bench import robot, touch
 
 BENCHMARKS: dict[str, Callable[[], dict[str, Any]]] = {
     "touch": touch.processor,
@@ -12,11 +13,18 @@ BENCHMARKS: dict[str, Callable[[], dict[str, Any]]] = {
     "node": touch.node,
     "four-sensors": touch.four_sensors,
     "eval": touch.evaluation,
+    "cloud": robot.cloud,
+    "cloud-node": robot.cloud_node,
+    "force-torque": robot.force_torque,
+    "workcell": robot.workcell,
 }
+_ONLY_BY_NAME = {"force-torque-soak": robot.force_torque_soak}
 
 
 def run_benchmarks(names: Sequence[str]) -> dict[str, Any]:
     """Run the named benchmarks, or all. Nothing else should be running."""
-    for name in set(names) - set(BENCHMARKS):
-        raise unknown_name("benchmark", name, BENCHMARKS)
-    return {name: BENCHMARKS[name]() for name in names or BENCHMARKS}
+    known = BENCHMARKS | _ONLY_BY_NAME
+    for name in set(names) - set(known):
+        raise unknown_name("benchmark", name, known)
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    return {name: known[name]() for name in names or BENCHMARKS}

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import cv2
 
@@ -62,6 +63,11 @@ def child(*words: str) -> Iterator[subprocess.Popen[bytes]]:
     finally:
         process.terminate()
         process.wait()
+
+
+def private_namespace() -> str:
+    """One that no robot on the domain uses."""
+    return f"/tactile_bench_{uuid4().hex[:8]}"
 
 
 def peak_memory_mb(pid: int) -> float:

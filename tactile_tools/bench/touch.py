@@ -1,6 +1,5 @@
 """The speed of touch, through Python, through DDS and on the command line."""
 
-import os
 import tempfile
 import time
 from collections.abc import Iterator
@@ -26,7 +25,16 @@ from tactile_sim.gel.gripper import SimulatedGel
 from tactile_sim.gel.indenters import ball
 from tactile_sim.gel.scripts import tour
 from tactile_sim.gel.sensor import GelSensor, Load
-from tactile_tools.bench.timing import FPS, child, clip, cpu_s, mean_ms, one_core, peak_memory_mb
+from tactile_tools.bench.timing import (
+    FPS,
+    child,
+    clip,
+    cpu_s,
+    mean_ms,
+    one_core,
+    peak_memory_mb,
+    private_namespace,
+)
 from tactile_tools.calibration.gel import Unit, calibrate_depth
 
 _TOUCH_NODE = ("tactile_tools", "node", "touch")
@@ -88,7 +96,7 @@ class _Sensor:
     """Feeds one node's process with frames, and times its answers."""
 
     def __init__(self, graph: Graph, stack: ExitStack, command: tuple[str, ...]) -> None:
-        namespace = f"/tactile_bench_{os.getpid()}_{len(graph.nodes)}"
+        namespace = private_namespace()
         reference, frames = clip(markers=True)
         self._frames: Iterator[Array] = repeat(reference)
         self.sent, self.delays_s = 0, list[float]()
@@ -118,7 +126,6 @@ class _Sensor:
 
 
 def _streamed(commands: list[tuple[str, ...]], frames: int) -> list[dict[str, Any]]:
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     with Graph() as graph, ExitStack() as stack:
         sensors = [_Sensor(graph, stack, command) for command in commands]
         graph.spin_for(0.5)

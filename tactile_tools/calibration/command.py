@@ -25,9 +25,16 @@ def _gel(args: Arguments) -> Any:
     return gel.calibrate_force(unit, args.wrench)
 
 
+def _payload(args: Arguments) -> Any:
+    from tactile_tools.calibration.payload import calibrate_payload
+
+    return calibrate_payload(
+        args.input, args.name, args.wrench, args.gravity_frame, args.calibration_dir, args.overwrite
+    )
+
+
 def _unit_options(parser: argparse.ArgumentParser, recording: str) -> None:
     parser.add_argument("input", type=Path, help=recording)
-    parser.add_argument("--serial", required=True, help="the unit's serial number")
     parser.add_argument("--calibration-dir", default="", metavar="DIR", help=FOLDER_HELP)
     parser.add_argument("--overwrite", action="store_true", help="replace its earlier calibration")
 
@@ -42,8 +49,16 @@ def add_calibrate(commands: Commands) -> None:
     )
     force = kinds.add("force", _gel, "force, from presses measured by a force/torque sensor")
     _unit_options(force, "a bag of gel frames and a WrenchStamped topic")
-    force.add_argument("--wrench", default="", help="the wrench topic, if there are several")
+    payload = kinds.add("payload", _payload, "a tool's weight, from rests in several orientations")
+    _unit_options(payload, "a bag of a raw WrenchStamped topic and TF")
+    payload.add_argument(
+        "--name", required=True, help="what the wrench node's `payload` will call it"
+    )
+    payload.add_argument("--gravity-frame", default="base_link", help="a frame whose z points up")
+    for parser in (force, payload):
+        parser.add_argument("--wrench", default="", help="the wrench topic, if there are several")
     for parser in (depth, force):
+        parser.add_argument("--serial", required=True, help="the unit's serial number")
         parser.add_argument(
             "--profile", required=True, help="the sensor's profile, which gives the scale"
         )

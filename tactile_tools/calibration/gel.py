@@ -12,8 +12,10 @@ from tactile_core.arrays import Array
 from tactile_core.calibrations import calibration_path, check_free, save_calibration
 from tactile_core.errors import TactileError
 from tactile_core.images import read_rgb
-from tactile_drivers.recordings.bags import Bag
+from tactile_core.transforms import TransformTree
+from tactile_drivers.recordings.bags import Bag, Losses
 from tactile_drivers.recordings.footage import Shot, image_files, open_footage
+from tactile_drivers.recordings.wrenches import bag_wrenches, wrench_topics
 from tactile_perception.gel_state.force import fit_force, force_terms
 from tactile_perception.gel_state.shape import BallPress, ShapeEstimator, fit_weights, shape_error_m
 from tactile_perception.touch.processor import TactileProcessor
@@ -23,7 +25,6 @@ from tactile_tools.training.job import groups_in_turn
 _MIN_PRESSES = 3
 _MAX_PRESSES = 200
 _ROUND = 0.7  # least ratio of a ball press's axes
-_WRENCH = "geometry_msgs/msg/WrenchStamped"
 _MAX_WRENCH_GAP_S = 0.1
 
 
@@ -146,21 +147,19 @@ def calibrate_depth(unit: Unit, ball_diameter_m: float) -> dict[str, Any]:
 def _wrench(recording: Path, topic: str) -> tuple[Array, Array, str]:
     """Stamps, forces and frame of the bag's wrench topic."""
     bag = Bag(recording)
-    topics = [name for name, found in bag.find_topics().items() if found.type == _WRENCH]
-    chosen = [name for name in topics if not topic or name.strip("/") == topic.strip("/")]
+    chosen = wrench_topics(bag, topic)
     if len(chosen) != 1:
         raise TactileError(
-            f"Choose one WrenchStamped topic with --wrench. "
-            f"The bag has: {', '.join(topics) or 'none'}."
+            "Choose one WrenchStamped topic with --wrench. The bag has: "
+            f"{', '.join(chosen) or 'none'}."
         )
     rows, frame_id = [], ""
-    for record in bag.records(chosen):
-        message = record.decode()
-        stamp, force, frame_id = message.header.stamp, message.wrench.force, message.header.frame_id
-        rows.append((stamp.sec + stamp.nanosec * 1e-9, force.x, force.y, force.z))
-    table = np.array(sorted(row for row in rows if math.isfinite(sum(row)))).reshape(-1, 4)
-    if len(table) < 2:
+    for reading in bag_wrenches(bag, chosen[0], TransformTree(), Losses()):
+        rows.append((reading.stamp_s, *reading.wrench[:3].tolist()))
+        frame_id = reading.frame_id
+    if len(rows) < 2:
         raise TactileError(f"{chosen[0]} holds no usable wrench. Record again.")
+    table = np.array(sorted(rows))
     return table[:, 0], table[:, 1:], frame_id
 
 

@@ -1,33 +1,25 @@
-"""Every frame of a recording through the objects that the live nodes use."""
+"""A recording through the objects that the live nodes use, one kind of sensor after another."""
 
-import csv
 import json
-import re
-import time
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
-from tactile_core.errors import TactileError
-from tactile_core.messages import header
+from tactile_core.errors import TactileError, unknown_name
 from tactile_core.runtime import stop_requests
-from tactile_drivers.recordings.footage import Footage, Shot, open_footage
+from tactile_drivers.recordings.bags import Bag, Losses, storage_files
+from tactile_drivers.recordings.footage import gel_topics, open_footage
 from tactile_drivers.recordings.writer import BagWriter
-from tactile_perception.gel_state.messages import state_messages
-from tactile_perception.touch.messages import later_messages, touch_message
 from tactile_perception.touch.node import TouchParameters
-from tactile_tools.evaluation.grip import GripReplay
-from tactile_tools.evaluation.labels import OUTPUTS, Labels
-from tactile_tools.evaluation.stream import COLUMNS, StreamLog
+from tactile_tools.evaluation.clouds import CloudPart
+from tactile_tools.evaluation.gels import GelPart
+from tactile_tools.evaluation.labels import Labels
+from tactile_tools.evaluation.part import Part
+from tactile_tools.evaluation.wrenches import WrenchPart
 from tactile_tools.outputs import claim_folder
 from tactile_tools.report.page import write_report
 
-OUTPUT_NAMES = ("bag", "results.csv", "summary.json", "report.html")
-_STORED = ("in_hand_pose", "force", "shear", "gel_depth")  # normals and points follow from depth
-_HEALTH_EVERY_FRAMES = 60
+OUTPUT_NAMES = ("bag", "results.csv", "wrench.csv", "summary.json", "report.html")
 
 
 def evaluate(
@@ -39,92 +31,63 @@ def evaluate(
     fps: float = 0.0,
     overwrite: bool = False,
 ) -> dict[str, Any]:
-    """Write the results into `out`, and return the summary. `parameters` are the touch node's."""
-    params = TouchParameters.from_mapping(parameters or {})
-    chosen = [*topics, *([params.image_topic] if "image_topic" in (parameters or {}) else [])]
-    footage = open_footage(recording, list(dict.fromkeys(chosen)), fps)
-    if (params.reference or params.serial) and len(footage.streams) > 1:
-        raise TactileError(
-            "A reference or a serial fits one sensor only. Choose its frames with --topic."
-        )
-    run = _Run(footage, params, Labels(labels, recording) if labels else None)
-    shots = iter(footage)
-    if (first := next(shots, None)) is None:
-        raise TactileError(
-            " ".join([f"{recording} has no readable frame.", *footage.losses.summary()])
-        )
+    """Write the results into `out`, and return the summary.
+
+    `parameters` are those of the touch, wrench and cloud nodes; `topics` chooses gel images.
+    """
+    losses = Losses()
+    parts = _parts(recording, dict(parameters or {}), topics, labels, fps, losses)
     claim_folder(out, OUTPUT_NAMES, overwrite, keep=[recording, *([labels] if labels else [])])
-    with (
-        stop_requests() as stop,
-        BagWriter(out / "bag") as bag,
-        (out / "results.csv").open("w", newline="", encoding="utf-8", errors="replace") as table,
-    ):
-        rows = csv.writer(table)
-        rows.writerow(COLUMNS)
-        for shot in tqdm(chain([first], shots), total=footage.total, unit="frame", disable=None):
-            rows.writerow(run.add(shot, bag))
-            if stop.is_set():
-                footage.losses.add(
-                    "Interrupted: the results cover only the start of the recording."
-                )
-                break
-        return run.finish(recording, out, stop.is_set())
-
-
-class _Run:
-    def __init__(self, footage: Footage, params: TouchParameters, labels: Labels | None) -> None:
-        self._footage, self._params, self._labelled = footage, params, labels is not None
-        streams = footage.streams
-        self._processors = {stream: params.processor() for stream in streams}
-        self._logs = {stream: StreamLog(stream, labels) for stream in streams}
-        self._grip = GripReplay(streams) if len(streams) == 2 else None
-        # Results lie beside their images, as they do live, unless two cameras would then collide.
-        beside = [re.sub(r"/?[^/]+(/compressed)?$", "", stream) for stream in streams]
-        self._prefixes = dict(
-            zip(streams, beside if len(set(beside)) == len(beside) else streams, strict=True)
-        )
-
-    def add(self, shot: Shot, bag: BagWriter) -> list[Any]:
-        began_s = time.perf_counter()
-        result = self._processors[shot.stream].process(shot.rgb, shot.stamp_s)
-        log = self._logs[shot.stream]
-        row = log.add(shot, result, time.perf_counter() - began_s)
-        notices = [result.notice] if result.notice else []
-        if shot.index % _HEALTH_EVERY_FRAMES == 0:
-            notices += self._processors[shot.stream].health()
-        for notice in notices:
-            self._footage.losses.add(f"On {shot.stream}: {notice}")
-        stamp = header(shot.stamp_s, shot.frame_id)
-        if shot.stamp is not None:  # seconds as a float would round it
-            stamp.stamp.sec, stamp.stamp.nanosec = shot.stamp
-        time_ns = stamp.stamp.sec * 10**9 + stamp.stamp.nanosec
-        messages = [("touch", touch_message(result.touch, stamp)), *later_messages(result, stamp)]
-        messages += state_messages(result, stamp, _STORED.__contains__)
-        for topic, message in messages:
-            bag.write(f"{self._prefixes[shot.stream]}/{topic}", time_ns, message)
-        if self._grip and (command := self._grip.add(shot.stream, result, log.time_s)):
-            bag.write("/grip/proposed_command", time_ns, command)  # a name that no robot obeys
-        return row
-
-    def finish(self, recording: Path, out: Path, interrupted: bool) -> dict[str, Any]:
-        streams = {stream: log.finish() for stream, log in self._logs.items()}
-        warnings = self._footage.losses.summary()
-        if self._labelled and not any(
-            o in figures for figures in streams.values() for o in OUTPUTS
-        ):
-            warnings.append("No label matched a frame. Check their topics, names and times.")
-        frames = sum(log.frames for log in self._logs.values())
-        summary = {
-            "format_version": 1,
-            "recording": str(recording),
-            "profile": self._params.profile,
-            "frames": frames,
-            "interrupted": interrupted,
-            "streams": streams,
-            "warnings": warnings,
-        }
+    with stop_requests() as stop:
+        with BagWriter(out / "bag") as bag:
+            for part in parts:
+                if not stop.is_set():
+                    part.run(out, bag, stop)
+        if stop.is_set():
+            losses.add("Interrupted: the results cover only the start of the recording.")
+        summary: dict[str, Any] = {"format_version": 1, "recording": str(recording)}
+        sections = []
+        for entries, more in (part.finish() for part in parts):
+            summary |= entries
+            sections += more
+        warnings = list(dict.fromkeys([*summary.pop("warnings", []), *losses.summary()]))
+        summary |= {"interrupted": stop.is_set(), "warnings": warnings}
         (out / "summary.json").write_text(json.dumps(summary, indent=2))
-        sections = [part.section for part in (*self._logs.values(), self._grip) if part]
-        lead = f"{frames} frames, judged with the profile {self._params.profile}."
-        write_report(out / "report.html", recording.resolve().name, lead, sections, warnings)
-        return summary
+        write_report(out / "report.html", recording.resolve().name, "", sections, warnings)
+    return summary
+
+
+def _parts(
+    recording: Path,
+    given: dict[str, Any],
+    topics: Sequence[str],
+    labels: Path | None,
+    fps: float,
+    losses: Losses,
+) -> list[Part]:
+    declared = [kind.parameters_type.declarations() for kind in (GelPart, WrenchPart, CloudPart)]
+    known = {name for names in declared for name in names}
+    for name in given.keys() - known:
+        raise unknown_name("parameter", name, known)
+    for_gels, for_wrench, for_cloud = (
+        {n: v for n, v in given.items() if n in names} for names in declared
+    )
+    if recording.suffix.lower() in (".csv", ".tsv", ".txt"):
+        if labels:
+            raise TactileError("Labels are for gel frames. Leave --labels out.")
+        return [WrenchPart(recording, "", for_wrench, fps, losses)]
+    chosen = list(dict.fromkeys([*topics, *filter(None, [for_gels.get("image_topic")])]))
+    parts: list[Part] = []
+    has_gels = True
+    if storage_files(recording):
+        bag = Bag(recording)
+        if topic := WrenchPart.topic_in(bag, for_wrench, losses):
+            parts.append(WrenchPart(recording, topic, for_wrench, fps, losses))
+        if params := CloudPart.parameters_for(bag, for_cloud):
+            parts.append(CloudPart(bag, params, losses))
+        has_gels = bool(chosen or labels or gel_topics(bag.topics))
+    if has_gels or not parts:  # with nothing at all, this says what the recording lacks
+        footage = open_footage(recording, chosen, fps)
+        marked = Labels(labels, recording) if labels else None
+        parts.insert(0, GelPart(footage, TouchParameters.from_mapping(for_gels), marked))
+    return parts

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from manipulation_policies.grip.policy import GripPolicy, GripState
-from tactile_core.errors import unknown_name
 from tactile_core.profiles import SensorProfile
 from tactile_perception.touch.processor import TactileProcessor
 from tactile_sim.gel.gripper import GripWorld
@@ -76,11 +75,9 @@ def grip_episode(settings: Mapping[str, Any], react: bool, seed: int) -> tuple[b
     return world.over and not world.fallen, world.slid_m
 
 
-def score_grip(seeds: Sequence[int], settings: Mapping[str, Any], policy: str) -> dict[str, Any]:
-    """Success is an object still held once it is full. The policy `off` ignores slip."""
-    if policy not in ("default", "off"):
-        raise unknown_name("policy", policy, ("default", "off"))
-    outcomes = list(mapped(partial(grip_episode, settings, policy != "off"), seeds, "episodes"))
+def score_grip(seeds: Sequence[int], settings: Mapping[str, Any], react: bool) -> dict[str, Any]:
+    """Success is an object still held once it is full. The baseline does not react to slip."""
+    outcomes = list(mapped(partial(grip_episode, settings, react), seeds, "episodes"))
     return {
         "success_rate": sum(held for held, _ in outcomes) / len(seeds),
         "episodes": len(seeds),

@@ -1,0 +1,72 @@
+"""Gel images from MuJoCo's contacts."""
+
+import mujoco
+import numpy as np
+
+from tactile_core.arrays import Array
+from tactile_core.profiles import SensorProfile
+from tactile_sim.gel.gripper import HERTZ_N_M15, SimulatedGel
+from tactile_sim.gel.indenters import Indenter
+from tactile_sim.gel.scripts import SHEAR_PER_DEPTH
+from tactile_sim.gel.sensor import Load
+
+_SIDE_PX, _M_PER_PX = 96, 2.5e-4
+_MAX_DEPTH_M = 1.6e-3
+_SHAPES = mujoco.mjtGeom
+
+
+def _distance_m(kind: int, size_m: Array, x: Array, y: Array, z: Array) -> Array:
+    """From points in a primitive's own frame to its surface, nearly; negative inside."""
+    if kind == _SHAPES.mjGEOM_SPHERE:
+        return np.asarray(np.sqrt(x * x + y * y + z * z) - size_m[0])
+    if kind == _SHAPES.mjGEOM_CYLINDER:
+        return np.asarray(np.maximum(np.hypot(x, y) - size_m[0], np.abs(z) - size_m[1]))
+    return np.asarray(
+        np.maximum.reduce([np.abs(a) - half for a, half in zip((x, y, z), size_m, strict=True)])
+    )
+
+
+class Fingertip:
+    """The touching body gives the shape, the normal force the depth, and friction the shear."""
+
+    def __init__(
+        self, model: mujoco.MjModel, side: str, profile: SensorProfile, markers: bool, seed: int
+    ) -> None:
+        self._model, self._side, self._pad = model, side, model.geom(f"{side}_pad").id
+        self._gel = SimulatedGel(profile, markers, seed)
+        axis_m = (np.arange(_SIDE_PX, dtype=np.float32) - (_SIDE_PX - 1) / 2) * _M_PER_PX
+        self._plane_m = np.stack(np.meshgrid(axis_m, axis_m)).reshape(2, -1)
+
+    def load(self, data: mujoco.MjData) -> Load | None:
+        """What presses on the gel's face now."""
+        site, contacts = data.site(f"{self._side}_gel"), data.contact
+        axes, force_n, wrench, others = site.xmat.reshape(3, 3), np.zeros(3), np.zeros(6), set()
+        for index in np.flatnonzero((contacts.geom == self._pad).any(1)):
+            frame = contacts.frame[index].reshape(3, 3) @ axes
+            if abs(frame[0, 2]) > 0.7:  # not the pad's edge, as on a table
+                mujoco.mj_contactForce(self._model, data, index, wrench)
+                ours_first = contacts.geom[index, 0] == self._pad
+                force_n += wrench[:3] @ frame * (-1 if ours_first else 1)
+                others.add(int(contacts.geom[index, int(ours_first)]))
+        if force_n[2] > -0.02:
+            return None
+        heights_m = []
+        for geom in others:
+            turn = data.geom_xmat[geom].reshape(3, 3).T
+            points_m = (
+                turn @ axes[:, :2] @ self._plane_m
+                + (turn @ (site.xpos - data.geom_xpos[geom]))[:, None]
+            )
+            heights_m.append(
+                _distance_m(self._model.geom_type[geom], self._model.geom_size[geom], *points_m)
+            )
+        height_m = np.minimum.reduce(heights_m).astype(np.float32).reshape(_SIDE_PX, _SIDE_PX)
+        depth_m = min(float(-force_n[2] / HERTZ_N_M15) ** (2 / 3), _MAX_DEPTH_M)
+        x_m, y_m = (force_n[:2] / -force_n[2] * SHEAR_PER_DEPTH * depth_m).tolist()
+        return Load(
+            Indenter(height_m - height_m.min(), _M_PER_PX), depth_m, x_m, y_m, shear_m=(x_m, y_m)
+        )
+
+    def frame(self, data: mujoco.MjData) -> Array:
+        """uint8 RGB."""
+        return self._gel.frame(self.load(data))
