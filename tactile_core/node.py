@@ -211,6 +211,7 @@ class TactileNode(Node, Generic[P]):
                 for topic, kinds in self.get_topic_names_and_types()
                 if any(kind.endswith(watched.kind.__name__) for kind in kinds)
                 and self.count_publishers(topic)
+                > sum(p.topic_name == topic for p in self.publishers)
             ]
             hint = f" Topics like it: {', '.join(similar)}." if similar else ""
             return f"Nothing publishes {watched.topic}. Start its source, or remap the topic.{hint}"

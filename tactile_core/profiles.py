@@ -97,6 +97,8 @@ class SensorProfile(Parameters):
         path = config_file("profile", name_or_path)
         values = read_yaml(path)
         try:
+            if "size_px" in values and "m_per_px" not in values:
+                raise TactileError("'size_px' needs 'm_per_px', the scale at that size.")
             return SensorProfile.from_mapping(values)
         except TactileError as error:
             raise TactileError(f"In {path}: {error}") from None

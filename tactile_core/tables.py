@@ -92,7 +92,7 @@ def read_table(
                 cells = [cell.strip() for cell in raw]
                 if (
                     not any(cells)
-                    or cells[0].startswith("#")
+                    or cells[0].startswith("# ")  # a comment, which #DIV/0! is not
                     or [column_name(c) for c in cells] == names
                 ):
                     continue

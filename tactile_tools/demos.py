@@ -142,13 +142,14 @@ def touch_demo(out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
 def guarded_move_demo(out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """The workcell's tool goes down, through the gate, until its wrist feels the block."""
     lines = [Timeline(label) for label in ("tool height (mm)", "true contact force (N)")]
-    section = Section("Guarded move", timelines=lines)
+    section, forces_n = Section("Guarded move", timelines=lines), [0.0]
     with staged("workcell", out / "bag", overrides) as stage:
         world, policy = stage.nodes["workcell"].world, stage.nodes["guarded_move"].policy
 
         def sample() -> None:
             lines[0].add(world.data.time, world.tool.position_m[2] * 1e3)
-            lines[1].add(world.data.time, world.contact_force_n())
+            forces_n.append(world.contact_force_n())
+            lines[1].add(world.data.time, forces_n[-1])
 
         stage.nodes["workcell"].every(0.01, sample)
         stage.wait(lambda: world.data.time > 0.5)
@@ -162,7 +163,7 @@ def guarded_move_demo(out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]
         ended_s = world.data.time
         stage.wait(lambda: world.data.time > ended_s + 1)
         section.add_picture("and after", world.camera.capture(world.data)[0])
-    section.figures = {"outcome": policy.state, "peak_force_n": round(lines[1].span[1], 1)}
+    section.figures = {"outcome": policy.state, "peak_force_n": round(max(forces_n), 1)}
     lead = "Simulated. The tool is lowered until the wrist sensor feels the block."
     write_report(out / "report.html", "Guarded move", lead, [section])
     return section.figures

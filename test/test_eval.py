@@ -89,6 +89,7 @@ def test_labels_score_the_same_however_they_were_saved(bag, tmp_path):
         ("frame;touch\n1.000;1", "without separators"),
         ("time_s,slip\n1,5,1", "more cells"),
         ("start_s,end_s,slip\n0,2,1\n1,3,0", "two values"),
+        ("time_s,slip\n#DIV/0!,1", "#DIV/0!"),
         ("when,what\n1,1", "no header"),
     ],
 )

@@ -130,6 +130,7 @@ def test_no_fault_sequence_gets_a_command_past_the_limits(first_seed):
                 gate.enable(enabled := fault != "off")
             for _ in range(rng.integers(1, 25)):
                 now_s += (step_s := 0.3 if fault == "stall" else rng.uniform(0.005, 0.02))
+                pose = pose.moved(*last.reshape(2, 3) * min(step_s, 0.02))
                 heard_s |= {name: now_s for name in heard_s if name != fault}
                 if fault != "wrench":
                     overloaded = fault == "force"
@@ -163,7 +164,7 @@ def test_no_fault_sequence_gets_a_command_past_the_limits(first_seed):
                 )
                 assert (sizes <= np.array([0.1, 0.5]) + 1e-9).all()
                 assert (gains <= np.array([0.5, 2.0]) * step_s + 1e-9).all()
-                pose, last = pose.moved(twist[:3] * 0.02, twist[3:] * 0.02), twist
+                last = twist
                 assert (
                     np.abs([pose.position_m, (output.target or pose).position_m]).max()
                     <= 0.05 + 1e-9

@@ -43,6 +43,8 @@ def read_wrenches(path: Path, rate_hz: float) -> Iterator[tuple[float, tuple[flo
             if (value := row.number(name)) is None:
                 raise row.error(f"{name} is empty.")
             values.append(value)
+        if len(values) > 6 and abs(values[6]) > 1e10:
+            raise row.error(f"{columns[6]} is too large to be seconds. Convert it.")
         yield values[6] if len(values) > 6 else index / rate_hz, tuple(values[:6])
 
 

@@ -108,22 +108,20 @@ class CloudBuilder:
             )
             for axis in axes:
                 np.copyto(axis, np.nan, where=outside)
-        packed = cv2.merge(axes if rgb is None else [*axes, _packed_colour(rgb, depth_m.shape)])
-        if settings.organised and not settings.voxel_m:
+        if rgb is not None and (rgb.shape != (*depth_m.shape, 3) or rgb.dtype != np.uint8):
+            raise TactileError(
+                f"The colour is {rgb.shape[1]}x{rgb.shape[0]} {rgb.dtype} and the depth "
+                f"{depth_m.shape[1]}x{len(depth_m)}. Use uint8 RGB, and depth aligned to it."
+            )
+        if settings.voxel_m:
+            return Cloud(_voxel_means(axes, rgb, settings.voxel_m))
+        packed = cv2.merge(axes if rgb is None else [*axes, _packed_colour(rgb)])
+        if settings.organised:
             return Cloud(packed)
-        packed = packed.reshape(-1, packed.shape[2]).compress(~np.isnan(axes[2]).ravel(), 0)
-        return Cloud(
-            _voxel_means(packed, settings.voxel_m) if settings.voxel_m and len(packed) else packed
-        )
+        return Cloud(packed.reshape(-1, packed.shape[2]).compress(~np.isnan(axes[2]).ravel(), 0))
 
 
-def _packed_colour(rgb: Array, shape: tuple[int, ...]) -> Array:
-    if rgb.shape != (*shape, 3) or rgb.dtype != np.uint8:
-        raise TactileError(
-            f"The colour is {rgb.shape[1]}x{rgb.shape[0]} {rgb.dtype} and the depth "
-            f"{shape[1]}x{shape[0]}. "
-            "Use uint8 RGB, and depth that is aligned to it."
-        )
+def _packed_colour(rgb: Array) -> Array:
     return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGRA).view(np.float32)[..., 0])
 
 
@@ -136,22 +134,26 @@ def _filled(depth_m: Array, width_px: int) -> Array:
     return np.where((small > 0) & (furthest_m > 0), furthest_m, depth_m)
 
 
-def _voxel_means(packed: Array, voxel_m: float) -> Array:
-    columns = np.ascontiguousarray(packed[:, :3].T)
-    x, y, z = np.floor(columns / np.float32(voxel_m)).astype(np.int64) & ((1 << _KEY_BITS) - 1)
-    keys = x << 2 * _KEY_BITS | y << _KEY_BITS | z
+def _voxel_means(axes: list[Array], rgb: Array | None, voxel_m: float) -> Array:
+    cells = [np.floor(axis.ravel() * np.float32(1 / voxel_m)) for axis in axes]
     # Neighbours in a row mostly share a voxel, so merging those first leaves little to sort.
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
-    voxel = np.unique(keys[starts], return_inverse=True)[1]
-    counts = np.bincount(voxel, np.diff(starts, append=len(keys)))
+    begins = np.ones(len(cells[0]), bool)
+    begins[1:] = np.logical_or.reduce([cell[1:] != cell[:-1] for cell in cells])
+    starts = np.flatnonzero(begins)
+    seen = np.flatnonzero(~np.isnan(cells[2].take(starts)))
+    first, last = starts.take(seen), np.append(starts, len(begins)).take(seen + 1)
+    x, y, z = (cell.take(first).astype(np.int64) & ((1 << _KEY_BITS) - 1) for cell in cells)
+    voxel = np.unique(x << 2 * _KEY_BITS | y << _KEY_BITS | z, return_inverse=True)[1]
+    if not len(voxel):
+        return np.empty((0, 3 if rgb is None else 4), np.float32)
+    counts = np.bincount(voxel, last - first)
 
-    def mean(values: Array) -> Array:
-        return np.asarray(
-            np.bincount(voxel, np.add.reduceat(values, starts, dtype=np.float32)) / counts
-        )
+    def mean(plane: Array) -> Array:
+        running = cv2.integral(plane.reshape(1, -1), sdepth=cv2.CV_64F)[1]
+        return np.asarray(np.bincount(voxel, running.take(last) - running.take(first)) / counts)
 
-    means = np.empty((len(counts), packed.shape[1]), np.float32)
-    means[:, :3] = np.transpose([mean(column) for column in columns])
-    for byte in range(12, 4 * packed.shape[1]):
-        means.view(np.uint8)[:, byte] = mean(packed.view(np.uint8)[:, byte]) + 0.5
-    return means
+    means = [mean(cv2.patchNaNs(axis, 0)).astype(np.float32) for axis in axes]
+    if rgb is not None:
+        colours = np.stack([mean(plane) + 0.5 for plane in cv2.split(rgb)], 1).astype(np.uint8)
+        means.append(_packed_colour(colours[None])[0])
+    return np.stack(means, 1)

@@ -161,20 +161,14 @@ def force_torque_soak() -> dict[str, Any]:
 
 def workcell() -> dict[str, Any]:
     """Simulated seconds per second of one core: the node, with its camera and both gels in use."""
+    namespace, depths = private_namespace(), list[Image]()
+    remaps = [
+        word for name in ("tf", "tf_static") for word in ("-r", f"/{name}:={namespace}/{name}")
+    ]
     with Graph() as graph, one_core():
-        node = graph.add(
-            WorkcellNode,
-            namespace=(namespace := private_namespace()),
-            cli_args=[
-                "--ros-args",
-                *(
-                    word
-                    for topic in ("tf", "tf_static")
-                    for word in ("-r", f"/{topic}:={namespace}/{topic}")
-                ),
-            ],
-        )
-        node.create_subscription(Image, "camera/depth/image_raw", lambda _: None, _BEST_EFFORT)
+        node = graph.add(WorkcellNode, namespace=namespace, cli_args=["--ros-args", *remaps])
+        node.create_subscription(Image, "camera/depth/image_raw", depths.append, _BEST_EFFORT)
+        graph.spin(lambda: bool(depths))
         began_s = time.perf_counter()
         for _ in range(1000):
             node.tick()

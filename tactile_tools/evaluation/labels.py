@@ -69,6 +69,8 @@ class Labels:
         start_s, end_s = row.number(column), row.number("end_s")
         if start_s is None:
             raise row.error(f"a label needs one of {', '.join(_KEYS)}.")
+        if column == "start_s" and end_s is None:
+            raise row.error("start_s needs an end_s. For a label that holds on, use time_s.")
         if end_s is not None and end_s <= start_s:
             raise row.error("end_s must come after the start.")
         self._spans[topic, output, column == "stamp_s"].append((start_s, end_s or math.inf, value))

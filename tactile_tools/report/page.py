@@ -50,8 +50,10 @@ class Timeline:
     @property
     def span(self) -> tuple[float, float]:
         """The values at the bottom and the top of its chart."""
-        low = min([0.0, *(bucket[1] for bucket in self._buckets)])
-        return low, max([self._ceiling, *(bucket[2] for bucket in self._buckets)]) or 1.0
+        values = [value for _, *extremes in self._buckets for value in extremes]
+        values += [0.0, self._ceiling] if self._ceiling or not values else []
+        low, high = min(values), max(values)
+        return low, high if high > low else low + 1
 
     def points(self, end_s: float) -> str:
         """An SVG polyline in a box of 1000 by 100."""
