@@ -34,6 +34,7 @@ if(NOT SKBUILD) # a wheel takes these from pyproject.toml
   install(PROGRAMS scripts/tactile DESTINATION bin)
 endif()
 install(PROGRAMS scripts/tactile DESTINATION lib/${PROJECT_NAME})
+install(FILES LICENSE NOTICE DESTINATION share/${PROJECT_NAME})
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
 ament_export_dependencies(rosidl_default_runtime)

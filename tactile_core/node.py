@@ -42,6 +42,7 @@ class TactileNode(Node, Generic[P]):
 
     parameters_type: ClassVar[type[Parameters]]
     sends_much: ClassVar[bool] = False  # streams of images or clouds need the large DDS profile
+    moves_robot: ClassVar[bool] = False  # such a node is closed before all others
     params: P
 
     def __init__(self, name: str, **options: Any) -> None:

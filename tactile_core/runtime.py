@@ -37,7 +37,9 @@ def stop_requests() -> Iterator[threading.Event]:
     if threading.current_thread() is not threading.main_thread():
         yield stop
         return
-    kinds = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    kinds = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        kinds.append(signal.SIGHUP)
     previous = {kind: signal.signal(kind, lambda *_: stop.set()) for kind in kinds}
     try:
         yield stop
@@ -90,7 +92,8 @@ class Graph:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for node in self.nodes:
+        # A device can take seconds to close, and the robot must not wait for that to stop.
+        for node in sorted(self.nodes, key=lambda node: not getattr(node, "moves_robot", False)):
             getattr(node, "close", lambda: None)()
         for node in self.nodes:
             self.executor.remove_node(node)

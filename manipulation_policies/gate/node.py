@@ -41,6 +41,7 @@ class GateNode(TactileNode[GateParameters]):
     """Passes policies' commands on to the robot, within limits, once `~/enable` allows it."""
 
     parameters_type = GateParameters
+    moves_robot = True
 
     def __init__(self, name: str = "command_gate", **options: Any) -> None:
         super().__init__(name, **options)

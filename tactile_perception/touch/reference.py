@@ -58,7 +58,7 @@ class Reference:
     ) -> None:
         """Learn from a judged frame. `judge_alone` is a coarse view's touch logit without us."""
         if self.fine is None or self.coarse is None or self.renewing:
-            self._collect(fine, self.renewing or not touching)
+            self._collect(fine, self.renewing or touch_logit < 0)  # hysteresis would hold it off
         elif touching:
             self._followed_s = stamp_s
             if self._steady or not 0 <= stamp_s - self._doubted_s < _DOUBT_EVERY_S:

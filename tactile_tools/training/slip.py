@@ -14,9 +14,7 @@ from tactile_core import training
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError, unknown_name
 from tactile_core.images import resized
-from tactile_core.models import Model
 from tactile_drivers.recordings.footage import open_footage
-from tactile_perception.touch.processor import WEIGHTS_DIR
 from tactile_perception.touch.resnets import CLIP_SIDE_PX, SlipResNet
 from tactile_perception.touch.slip_network import SlipNet
 from tactile_perception.touch.slip_training import Moments, Trial, peak_logit, slip_losses
@@ -25,6 +23,7 @@ from tactile_tools.datasets import LabelledClip, labelled_clips
 from tactile_tools.evaluation.labels import probability_scores
 from tactile_tools.scoring.traces import Trace, real_trace, simulated_trace
 from tactile_tools.training.job import Job, check_both_classes, folds
+from tactile_tools.training.start import prepare
 from tactile_tools.workers import mapped
 
 ARCHITECTURES = ("window", "resnet18", "resnet3d")
@@ -62,14 +61,7 @@ def _with_defaults(job: Job) -> Job:
 def _starting_network(job: Job) -> SlipNet | SlipResNet:
     torch.manual_seed(job.seed)
     network = SlipResNet(job.frames, job.architecture == "resnet3d") if job.frames else SlipNet()
-    if job.start == "pretrained" and isinstance(network, SlipResNet):
-        network.resnet.load_imagenet()
-    elif job.start != "scratch":
-        path = WEIGHTS_DIR / "slip.onnx" if job.start == "pretrained" else Path(str(job.start))
-        Model(path, "slip")
-        training.load_weights(network, path)
-    if job.layers != "all":
-        training.freeze_all_but(network, network.last_layers(job.layers == "few"))
+    prepare(network, job)
     return network
 
 
@@ -116,7 +108,7 @@ def train_slip(job: Job) -> dict[str, Any]:
     )
     if job.data:
         check_both_classes(np.array([clip.slip for clip in clips], bool), "slip")
-    job.claim(np.array([f"{clip.path} {clip.slip}" for clip in clips], "S"))
+    job.claim(np.array([f"{clip.path} {clip.slip}" for clip in clips], str))
     read = zip(clips, mapped(partial(_candidates, job.frames), clips, "reading"), strict=True)
     fingers = [list(group) for _, group in groupby(read, lambda pair: pair[0].origin.sequence)]
     trials = [Trial([moments for _, moments in f if len(moments)], f[0][0].slip) for f in fingers]

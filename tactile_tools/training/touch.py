@@ -13,15 +13,14 @@ import torch
 from tactile_core import training
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError, unknown_name
-from tactile_core.models import Model
 from tactile_perception.touch.contact_network import ContactNet
 from tactile_perception.touch.contact_training import TouchFrames, touch_logits, touch_losses
-from tactile_perception.touch.processor import WEIGHTS_DIR
 from tactile_perception.touch.resnets import TouchResNet
 from tactile_perception.touch.views import COARSE_PX
 from tactile_tools.datasets import Origin, labelled_frames
 from tactile_tools.evaluation.labels import probability_scores
 from tactile_tools.training.job import Job, check_both_classes, folds
+from tactile_tools.training.start import prepare
 from tactile_tools.training.touch_data import real_frames, simulated_frames
 
 Network = ContactNet | TouchResNet
@@ -52,14 +51,7 @@ def starting_network(job: Job) -> Network:
     """The network before training, with the layers that stay as they are frozen."""
     torch.manual_seed(job.seed)
     network = ARCHITECTURES[str(job.architecture)]()
-    if job.start == "pretrained" and isinstance(network, TouchResNet):
-        network.resnet.load_imagenet()
-    elif job.start != "scratch":
-        path = WEIGHTS_DIR / "touch.onnx" if job.start == "pretrained" else Path(str(job.start))
-        Model(path, "touch")
-        training.load_weights(network, path)
-    if job.layers != "all":
-        training.freeze_all_but(network, network.last_layers(job.layers == "few"))
+    prepare(network, job)
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
