@@ -1,11 +1,11 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- fastdds.xml with 6 MiB, for nodes that send little: the whole segment counts as their memory. -->
+<!-- fastdds.xml with 4 MiB, for nodes that send little: the whole segment counts as their memory. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
       <transport_id>large_shm</transport_id>
       <type>SHM</type>
-      <segment_size>6291456</segment_size>
+      <segment_size>4194304</segment_size>
       <port_queue_capacity>4096</port_queue_capacity>
     </transport_descriptor>
     <transport_descriptor>

@@ -56,6 +56,7 @@ class Model:
         options = ort.SessionOptions()
         # The networks are small: more threads cost more in wake-ups than they save.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False  # megabytes, for no gain in speed
         try:
             self._session = ort.InferenceSession(str(path), options, providers=list(providers))
         except Exception as error:  # its errors share no base class

@@ -44,8 +44,10 @@ class TearDetector:
 def _has_seam(steps: Array, jumps: Array, known: Array) -> bool:
     """`steps` lie between neighbours on each line; `jumps` are their means over the lines."""
     at = int((jumps - known).argmax())
-    if jumps[at] < _SEAM_LEVELS:
+    if jumps[at] < max(_SEAM_LEVELS, _SHARPNESS * known[at]):
         return False
-    beside = max(known[at], *jumps[max(at - 3, 0) : max(at - 1, 0)], *jumps[at + 2 : at + 4])
-    long = np.quantile(steps[:, at].mean(1), 0.25) > _WEAKEST_LEVELS
-    return bool(long and jumps[at] > _SHARPNESS * beside)
+    beside = max(*jumps[max(at - 3, 0) : max(at - 1, 0)], *jumps[at + 2 : at + 4])
+    return bool(
+        jumps[at] > _SHARPNESS * beside
+        and np.quantile(steps[:, at].mean(1), 0.25) > _WEAKEST_LEVELS
+    )

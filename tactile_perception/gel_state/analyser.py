@@ -10,7 +10,7 @@ from tactile_perception.gel_state import force
 from tactile_perception.gel_state.calibration import Calibration
 from tactile_perception.gel_state.shape import ShapeEstimator
 from tactile_perception.gel_state.shear import ShearField, ShearTracker
-from tactile_perception.gel_state.views import Grid, shading_change
+from tactile_perception.gel_state.views import Grid, View, shading_change
 
 
 class GelAnalyser:
@@ -25,7 +25,13 @@ class GelAnalyser:
         self._usable = grid.upright(usable)
         depth = calibrations.get("depth")
         self._shape = ShapeEstimator(grid, depth.weights) if depth else None
+        self._views: dict[int, View] = {}
         self._dots: ShearTracker | None = None
+
+    def _view(self, slot: int, fine: Array) -> View:
+        if slot not in self._views or self._views[slot].fine is not fine:
+            self._views[slot] = View(fine, self.grid)
+        return self._views[slot]
 
     def shading(self, fine: Array, reference: Array, contact: Array) -> tuple[Array, Array]:
         """The change in shading on the grid, and the mask of the contacts with their skirts."""
@@ -35,16 +41,15 @@ class GelAnalyser:
             mask.view(np.uint8) & self._usable
             for mask in (away_px < self.grid.skirt_px, away_px > self.grid.skirt_px / 2)
         )
-        frame, rest = self.grid.upright(fine), self.grid.upright(reference)
-        return shading_change(frame, rest, free, self._dotted), near
+        return shading_change(
+            self._view(0, fine), self._view(1, reference), free, self._dotted
+        ), near
 
     def shear(self, fine: Array, reference: Array, contact: Array) -> ShearField | None:
         """The dots' displacements, if there are dots."""
         if self._dotted and self._dots is None:
-            self._dots = ShearTracker(self.grid.upright(reference), self._usable, self.grid)
-        return (
-            self._dots.track(self.grid.upright(fine), bool(contact.any())) if self._dots else None
-        )
+            self._dots = ShearTracker(self._view(1, reference), self._usable, self.grid)
+        return self._dots.track(self._view(0, fine), bool(contact.any())) if self._dots else None
 
     def analyse(
         self, views: tuple[Array, Array, Array], area_m2: float, with_shear: bool

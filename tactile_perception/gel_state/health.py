@@ -54,7 +54,8 @@ def _lighting(frame: Array, baseline: Array | None, usable: Array) -> list[str]:
 
 
 def _misfit(frame: Array, reference: Array, free: Array) -> list[str]:
-    change = np.log((frame[free > 0] + 12.0) / (reference[free > 0] + 12.0))
+    now, then = (image[::4, ::4][free[::4, ::4] > 0] + 12.0 for image in (frame, reference))
+    change = np.log(now / then)
     if np.median(np.abs(change - np.median(change, 0)).max(1)) > _MISFIT:
         return ["The reference no longer fits the gel. Free the gel and call renew_reference."]
     return []
@@ -62,7 +63,7 @@ def _misfit(frame: Array, reference: Array, free: Array) -> list[str]:
 
 def _damage(frame: Array, baseline: Array, usable: Array) -> list[str]:
     now, then = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (frame, baseline))
-    light = (cv2.blur(then, (31, 31)) + 1.0) / (cv2.blur(now, (31, 31)) + 1.0)
+    light = (cv2.blur(then, (31, 31)) + np.float32(1)) / (cv2.blur(now, (31, 31)) + np.float32(1))
     now = cv2.convertScaleAbs(now * light)
     # Beyond anything the baseline had nearby, so that dots which crept do not count.
     nearby = np.ones((5, 5), np.uint8)

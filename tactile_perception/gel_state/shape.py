@@ -12,6 +12,7 @@ from tactile_core.arrays import Array
 from tactile_perception.gel_state.views import Grid
 
 _INSIDE = 0.85  # share of a press's radius that surely has the ball's shape
+_BLOCK_PX = 5000  # whose terms fit the processor's cache
 _RIDGE = 2e-3
 
 
@@ -69,7 +70,7 @@ class ShapeEstimator:
         self._places = _places(grid.size_px)
         # Poisson's equation with a level border, which sines diagonalise.
         (self._sines_x, curvature_x), (self._sines_y, curvature_y) = map(_sines, grid.size_px)
-        self._gain = grid.m_per_px / (curvature_x + curvature_y[:, None])
+        self._gain = grid.m_per_px / 2 / (curvature_x + curvature_y[:, None])
 
     def flat(self) -> GelShape:
         """The shape without contact."""
@@ -77,19 +78,17 @@ class ShapeEstimator:
 
     def estimate(self, change: Array, near: Array) -> GelShape:
         """`near` is 1 around the contacts and 0 elsewhere, where shading is shadow or drift."""
-        at = np.flatnonzero(near > 0)
-        slopes = np.zeros((2, near.size), np.float32)
-        found = self._weights @ _terms(
-            change.reshape(-1, 3).take(at, 0).T, self._places.take(at, 1)
-        )
-        slopes[0, at], slopes[1, at] = found
-        slope_x, slope_y = slopes.reshape(2, *near.shape)
-        spread = cv2.Sobel(slope_x, -1, 1, 0, ksize=1, scale=0.5) + cv2.Sobel(
-            slope_y, -1, 0, 1, ksize=1, scale=0.5
-        )
-        depth_m = (
-            self._sines_y @ (self._sines_y @ spread @ self._sines_x * self._gain) @ self._sines_x
-        )
+        colours, slopes = cv2.transpose(change.reshape(-1, 3)), np.zeros((2, near.size), np.float32)
+        _, top, _, rows = cv2.boundingRect(near)
+        for start in range(top * near.shape[1], (top + rows) * near.shape[1], _BLOCK_PX):
+            block = slice(start, start + _BLOCK_PX)
+            slopes[:, block] = self._weights @ _terms(colours[:, block], self._places[:, block])
+        slope_x, slope_y = slopes.reshape(2, *near.shape) * near.astype(np.float32)
+        spread = np.zeros_like(slope_x)
+        spread[:, 1:-1] = slope_x[:, 2:] - slope_x[:, :-2]
+        spread[1:-1] += slope_y[2:] - slope_y[:-2]
+        modes = self._sines_y @ spread @ self._sines_x.T * self._gain
+        depth_m = self._sines_y.T @ (modes @ self._sines_x)
         if cv2.countNonZero(near) < near.size:  # the gel around the contacts is the zero
             rim = cv2.dilate(near, np.ones((3, 3), np.uint8)) - near
             depth_m -= cv2.mean(depth_m, rim)[0]
@@ -97,8 +96,8 @@ class ShapeEstimator:
 
 
 def _sines(count: int) -> tuple[Array, Array]:
-    """The sine transform, which is its own inverse, and each mode's second difference."""
-    waves = np.arange(1, count + 1) * (math.pi / (count + 1))
+    """The sine transform, and each mode's second difference. The finest half is only noise."""
+    waves = np.arange(1, count // 2 + 1) * (math.pi / (count + 1))
     basis = np.sin(np.outer(waves, np.arange(1, count + 1))) * math.sqrt(2 / (count + 1))
     return basis.astype(np.float32), (2 * np.cos(waves) - 2).astype(np.float32)
 

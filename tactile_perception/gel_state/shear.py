@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tactile_core.arrays import Array
-from tactile_perception.gel_state.views import Grid, dot_centres
+from tactile_perception.gel_state.views import Grid, View, dot_centres
 
 _NEIGHBOURS = 6
 _MAX_DOTS = 1500
@@ -28,7 +28,7 @@ def _squared_distances(first: Array, second: Array) -> Array:
 class ShearTracker:
     """Follows the dots of a reference frame."""
 
-    def __init__(self, reference: Array, usable: Array, grid: Grid) -> None:
+    def __init__(self, reference: View, usable: Array, grid: Grid) -> None:
         centres = dot_centres(reference)
         self._rest_px = centres[usable[centres[:, 1].astype(int), centres[:, 0].astype(int)] > 0][
             :_MAX_DOTS
@@ -41,13 +41,20 @@ class ShearTracker:
         self._reach2_px = _REACH**2 * float(np.median(nearest)) if nearest.size else 0.0
         self._moved_px = np.zeros_like(self._rest_px)
 
-    def track(self, frame: Array, touching: bool) -> ShearField:
+    def track(self, frame: View, touching: bool) -> ShearField:
         """Match the next frame's dots, starting from where they were."""
         seen, found = dot_centres(frame)[:_MAX_DOTS], np.zeros(len(self._rest_px), bool)
         moved_px = self._moved_px if touching else np.zeros_like(self._rest_px)
         for _ in range(2 if len(seen) and self._neighbours.size else 0):
             # Neighbours move alike, so their mean predicts better than a dot's own last match.
-            expected_px = self._rest_px + (moved_px + moved_px[self._neighbours].mean(1)) / 2
+            expected_px = (
+                self._rest_px
+                + (
+                    moved_px
+                    + moved_px.take(self._neighbours.T, 0).sum(0) / self._neighbours.shape[1]
+                )
+                / 2
+            )
             apart = _squared_distances(expected_px, seen)
             match, dots = apart.argmin(1), np.arange(len(apart))
             found = (apart[dots, match] < self._reach2_px) & (apart.argmin(0)[match] == dots)

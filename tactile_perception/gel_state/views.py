@@ -1,6 +1,7 @@
 """The upright, reduced view in which shape and shear are measured."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -37,31 +38,49 @@ class Grid:
         return resized(cv2.transpose(view) if portrait else view, self.size_px)
 
 
-def _darkness(frame: Array) -> Array:
-    """uint8: above 0 on the dots."""
-    grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-    return cv2.addWeighted(cv2.morphologyEx(grey, cv2.MORPH_CLOSE, _DOT_KERNEL), 0.72, grey, -1, -3)
+class View:
+    """A frame on the grid, with what several measurements need of it computed once."""
+
+    def __init__(self, fine: Array, grid: Grid) -> None:
+        self.fine, self._rgb = fine, grid.upright(fine)
+
+    @cached_property
+    def light(self) -> Array:
+        """Log brightness."""
+        return cv2.LUT(self._rgb, _LOG)
+
+    @cached_property
+    def darkness(self) -> Array:
+        """uint8: above 0 on the dots."""
+        grey = cv2.cvtColor(self._rgb, cv2.COLOR_RGB2GRAY)
+        return cv2.addWeighted(
+            cv2.morphologyEx(grey, cv2.MORPH_CLOSE, _DOT_KERNEL), 0.72, grey, -1, -3
+        )
 
 
-def shading_change(frame: Array, reference: Array, free: Array, dotted: bool) -> Array:
+def shading_change(frame: View, reference: View, free: Array, dotted: bool) -> Array:
     """Log brightness against the reference, less the exposure change seen where `free` is set."""
-    change = cv2.LUT(frame, _LOG) - cv2.LUT(reference, _LOG)
+    change = frame.light - reference.light
     if dotted:  # what a dot hides, now or at rest, is filled in from around it
-        hidden = cv2.dilate(_darkness(frame) | _darkness(reference), _HALO_KERNEL)
+        hidden = cv2.dilate(frame.darkness | reference.darkness, _HALO_KERNEL)
         seen = cv2.cvtColor(change, cv2.COLOR_RGB2RGBA)  # whose fourth channel, 1, counts pixels
-        sums = cv2.blur(cv2.bitwise_and(seen, seen, mask=(hidden == 0).view(np.uint8)), (11, 11))
+        half = cv2.resize(
+            cv2.bitwise_and(seen, seen, mask=(hidden == 0).view(np.uint8)), None, fx=0.5, fy=0.5
+        )
+        sums = cv2.blur(half, (5, 5))
         counts = cv2.cvtColor(sums[..., 3] + 1e-6, cv2.COLOR_GRAY2RGB)
-        cv2.copyTo(cv2.cvtColor(sums, cv2.COLOR_RGBA2RGB) / counts, hidden, change)
+        around = cv2.resize(cv2.cvtColor(sums, cv2.COLOR_RGBA2RGB) / counts, hidden.shape[::-1])
+        cv2.copyTo(around, hidden, change)
     return cv2.subtract(change, cv2.mean(change, free))
 
 
-def dot_centres(frame: Array) -> Array:
+def dot_centres(frame: View) -> Array:
     """Nx2: x and y of each small dark spot, to a fraction of a pixel."""
-    darkness = _darkness(frame)
+    darkness = frame.darkness
     count, labels = cv2.connectedComponents(darkness, connectivity=4)
     at = np.flatnonzero(darkness > 0)
     label, weight = labels.ravel()[at], darkness.ravel()[at].astype(float)
-    y, x = np.divmod(at, frame.shape[1])
+    y, x = np.divmod(at, darkness.shape[1])
     area, mass, sum_x, sum_y = (
         np.bincount(label, w, count)[1:] for w in (None, weight, weight * x, weight * y)
     )

@@ -16,7 +16,7 @@ def contact_ellipses(
     logits: Array, shape: tuple[int, ...], m_per_px: float
 ) -> tuple[ContactEllipse, ...]:
     """One ellipse per patch of positive logits, largest first. `logits` is a landscape view."""
-    inside = cv2.compare(cv2.resize(logits, FINE_PX), _ZERO, cv2.CMP_GT)
+    inside = (cv2.resize(logits, FINE_PX) > 0).view(np.uint8)
     if shape[0] > shape[1]:
         inside = cv2.transpose(inside)
     outlines = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
@@ -36,9 +36,6 @@ def contact_ellipses(
         for rank, (moments, left, top) in enumerate(patches)
         if rank == 0 or moments["m00"] >= _SMALLEST_FINE_PX
     )
-
-
-_ZERO = np.zeros(1)
 
 
 def _ellipse(

@@ -66,7 +66,7 @@ class Step:
 @dataclass(frozen=True)
 class _View:
     form: Array
-    texture: Array
+    texture: Array | None
     dots: Array | None
     contact: Array
 
@@ -98,7 +98,8 @@ class MotionTracker:
             shading -= self._background
         smooth = cv2.GaussianBlur(shading, (11, 11), 0)
         form = smooth - cv2.blur(shading, (31, 31))  # anything wider is flicker
-        texture = cv2.GaussianBlur(shading, (3, 3), 0) - smooth
+        # Painting dots out leaves fine detail that stays with the skin.
+        texture = None if self.dotted else cv2.GaussianBlur(shading, (3, 3), 0) - smooth
         dots = cv2.GaussianBlur(dot_strength(coarse), (3, 3), 0) if self.dotted else None
         last, self._last = self._last, _View(form, texture, dots, cv2.dilate(contact, _RIM_KERNEL))
         points = cv2.findNonZero(last.contact & self._last.contact) if last else None
@@ -114,8 +115,13 @@ class MotionTracker:
             skin = patch.align(last.dots, dots, _STILL, _STILL)[0]
             skin_m = patch.in_metres(skin)
         # Where the imprint cannot show motion, as along an edge, it is taken to stick to the skin.
-        share = _object_share(texture, self._last.contact)
-        before, now = (cv2.scaleAdd(view.texture, share, view.form) for view in (last, self._last))
+        before, now = last.form, form
+        if last.texture is not None and texture is not None:
+            share = _object_share(texture, self._last.contact)
+            before, now = (
+                cv2.scaleAdd(last.texture, share, before),
+                cv2.scaleAdd(texture, share, now),
+            )
         motion, *quality = patch.align(before, now, skin, self._slid)
         self._slid = motion - skin
         return Step(patch.in_metres(motion), skin_m, patch.radius_m, area_m2, *quality)
@@ -129,7 +135,7 @@ class _Patch:
         # Rows of x and of y: numpy is slow along an axis of length two.
         self._points = np.ascontiguousarray(points_px.T, np.float32)
         self._cross = (self._points[:, None] + _CROSS).reshape(2, 1, -1)
-        arm_x, arm_y = self._points - self._points.sum(1, keepdims=True) / len(points_px)
+        arm_x, arm_y = self._points - cv2.reduce(self._points, 1, cv2.REDUCE_AVG)
         self.radius_m = math.sqrt(
             float(wide_m**2 * (arm_x @ arm_x) + high_m**2 * (arm_y @ arm_y)) / len(arm_x)
         )

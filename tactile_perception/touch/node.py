@@ -65,7 +65,9 @@ class TouchNode(TactileNode[TouchParameters]):
         self._frames, self._busy_s, self._noticed_s = 0, 0.0, 0.0
         self._touching = False
         self.observers: list[Callable[[Array, TactileResult, float], Any]] = []  # with the latency
-        self.subscribe(image_type(self.params.image_topic), self.params.image_topic, self._on_frame)
+        self.subscribe(
+            image_type(self.params.image_topic), self.params.image_topic, self._on_frame, depth=30
+        )
         self.offer("renew_reference", self._renew)
         self._serial = self.params.serial
         if not self._serial:

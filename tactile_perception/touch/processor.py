@@ -131,6 +131,7 @@ class TactileProcessor:
             return replace(last, stamp_s=stamp_s, notice=notice)
 
         fine = landscape(rgb, FINE_PX)
+        fine = fine.copy() if fine is rgb else fine  # the caller may reuse its buffer
         coarse = resized(fine, COARSE_PX)
         evidence = self._finder.find(coarse, self.reference.coarse)
         probability = sigmoid(evidence.touch_logit)

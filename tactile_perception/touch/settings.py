@@ -17,7 +17,7 @@ class TactileSettings(Parameters):
         0.5, "Probability above which slip begins; it ends at half of this.", limits=(0, 1)
     )
     min_slip_m: float = parameter(
-        1.5e-4,
+        2.5e-4,
         "On a dotted gel, less sliding than this within 0.8 s is never slip.",
         unit="m",
         limits=(0, 0.01),
