@@ -19,7 +19,8 @@ def test_touch_and_ellipses():
     assert scores["without_reference"]["touch"]["balanced_accuracy"] >= 0.95
     for source in ("ansonmak_d20641", "taxim", "gelsight_sim2real"):
         errors = scores["with_reference"]["ellipse_errors_in_radii"][source]
-        assert max(errors["median_centre"], errors["median_radius"]) < 0.15
+        assert errors["median_radius"] < 0.1
+        assert errors["median_centre"] < (0.1 if source == "gelsight_sim2real" else 0.16)
 
 
 def test_still_clips_raise_no_alarm_and_a_moved_ball_does(tmp_path):

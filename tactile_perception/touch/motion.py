@@ -66,7 +66,7 @@ class Step:
 @dataclass(frozen=True)
 class _View:
     form: Array
-    texture: Array | None
+    texture: Array
     dots: Array | None
     contact: Array
 
@@ -98,8 +98,7 @@ class MotionTracker:
             shading -= self._background
         smooth = cv2.GaussianBlur(shading, (11, 11), 0)
         form = smooth - cv2.blur(shading, (31, 31))  # anything wider is flicker
-        # Painting dots out leaves fine detail that stays with the skin.
-        texture = None if self.dotted else cv2.GaussianBlur(shading, (3, 3), 0) - smooth
+        texture = cv2.GaussianBlur(shading, (3, 3), 0) - smooth
         dots = cv2.GaussianBlur(dot_strength(coarse), (3, 3), 0) if self.dotted else None
         last, self._last = self._last, _View(form, texture, dots, cv2.dilate(contact, _RIM_KERNEL))
         points = cv2.findNonZero(last.contact & self._last.contact) if last else None
@@ -115,13 +114,8 @@ class MotionTracker:
             skin = patch.align(last.dots, dots, _STILL, _STILL)[0]
             skin_m = patch.in_metres(skin)
         # Where the imprint cannot show motion, as along an edge, it is taken to stick to the skin.
-        before, now = last.form, form
-        if last.texture is not None and texture is not None:
-            share = _object_share(texture, self._last.contact)
-            before, now = (
-                cv2.scaleAdd(last.texture, share, before),
-                cv2.scaleAdd(texture, share, now),
-            )
+        share = _object_share(texture, self._last.contact)
+        before, now = (cv2.scaleAdd(view.texture, share, view.form) for view in (last, self._last))
         motion, *quality = patch.align(before, now, skin, self._slid)
         self._slid = motion - skin
         return Step(patch.in_metres(motion), skin_m, patch.radius_m, area_m2, *quality)
