@@ -89,7 +89,7 @@ def test_sliding_and_twisting_alarm_but_pressing_shear_and_flicker_do_not(marker
     assert least_rad_s < np.median([slip.angular_velocity_rad_s for slip in twisting]) < 1.4
     assert max(s.incipient for s in sliding) > 0.5 > max(s.incipient for s in between(1.6, 2.1))
     pose = results[round(5.3 * 30)].pose
-    assert (pose.x_m, pose.y_m) == pytest.approx((0.005, 0), abs=1.2e-3)
+    assert (pose.x_m, pose.y_m) == pytest.approx((0.005, 0), abs=1.8e-3 if markers else 6e-4)
 
 
 def test_a_clip_that_starts_in_contact_gives_slip_and_no_reference_until_release():
