@@ -16,6 +16,7 @@ find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(std_msgs REQUIRED)
 find_package(geometry_msgs REQUIRED)
+find_package(sensor_msgs REQUIRED)
 mend_ros_wheel_targets()
 
 if(SKBUILD) # first, or they would inherit this package's exports
@@ -24,7 +25,7 @@ if(SKBUILD) # first, or they would inherit this package's exports
 endif()
 
 file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" msg/*.msg srv/*.srv)
-rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES std_msgs geometry_msgs)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES std_msgs geometry_msgs sensor_msgs)
 mend_generated_target()
 
 if(NOT SKBUILD) # a wheel takes these from pyproject.toml

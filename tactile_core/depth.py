@@ -52,6 +52,24 @@ class Intrinsics:
             size_px if all(size_px) else None,
         )
 
+    def resized(self, old_px: tuple[int, int], new_px: tuple[int, int]) -> "Intrinsics":
+        """For the same view at another width and height."""
+        wide, high = new_px[0] / old_px[0], new_px[1] / old_px[1]
+        centre = ((self.cx + 0.5) * wide - 0.5, (self.cy + 0.5) * high - 0.5)
+        return Intrinsics(self.fx * wide, self.fy * high, *centre, new_px)
+
+    def points_m(self, x_px: Any, y_px: Any, depth_m: Any) -> Array:
+        """Pixels at these depths in the optical frame, with x, y, z along a new last axis."""
+        x_m, y_m = (x_px - self.cx) / self.fx * depth_m, (y_px - self.cy) / self.fy * depth_m
+        return np.stack([x_m, y_m, depth_m], -1)
+
+    def pixels(self, points_m: Array) -> Array:
+        """Where points of the optical frame appear, as x, y."""
+        return np.asarray(points_m[..., :2] / points_m[..., 2:] * (self.fx, self.fy)) + (
+            self.cx,
+            self.cy,
+        )
+
     def check(self, shape: tuple[int, ...]) -> None:
         """Refuse an image that these intrinsics cannot have been made for."""
         size_px = (shape[1], shape[0])
@@ -85,6 +103,17 @@ def checked_depth(depth_m: Array, camera: Intrinsics) -> Array:
             "integers in millimetres."
         )
     return clean
+
+
+def filled_depth(depth_m: Array) -> Array:
+    """Each missing reading replaced by the nearest one. There must be at least one."""
+    measured = depth_m > 0
+    if measured.all():
+        return depth_m
+    _, nearest = cv2.distanceTransformWithLabels(
+        (~measured).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return np.asarray(depth_m[measured].take(nearest - 1))
 
 
 def message_depth_m(message: Any) -> Array:

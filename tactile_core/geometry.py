@@ -32,6 +32,21 @@ def rotation_matrix(quaternion: Array) -> Array:
     return np.eye(3) + 2 * w * cross + 2 * cross @ cross
 
 
+def quaternion_from_matrix(rotation: Array) -> Array:
+    """The unit quaternion of a rotation matrix."""
+    (a, b, c), (d, e, f), (g, h, i) = rotation.tolist()
+    products = np.array(
+        [
+            [1 + a - e - i, b + d, c + g, h - f],
+            [b + d, 1 - a + e - i, f + h, c - g],
+            [c + g, f + h, 1 - a - e + i, d - b],
+            [h - f, c - g, d - b, 1 + a + e + i],
+        ]
+    )
+    best = products[products.diagonal().argmax()]  # any row will do but one near zero
+    return np.asarray(best / math.copysign(math.hypot(*best), best[3]))
+
+
 def quaternion_from_rotvec(rotvec_rad: Array) -> Array:
     """The turn about a vector by its length."""
     angle_rad = math.hypot(*rotvec_rad)
@@ -70,6 +85,10 @@ class Pose:
     def __matmul__(self, child: "Pose") -> "Pose":
         position_m = self.position_m + self.rotation @ child.position_m
         return Pose(position_m, quaternion_multiply(self.quaternion, child.quaternion))
+
+    def apply(self, points_m: Array) -> Array:
+        """Points of the child frame in the parent's."""
+        return np.asarray(points_m @ self.rotation.T + self.position_m)
 
     def inverse(self) -> "Pose":
         """The parent in the child frame."""

@@ -13,6 +13,8 @@ from tactile_core.profiles import MAX_SIDE_PX
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+# In logarithms a change of exposure is a shift. The offset keeps noise in the dark small.
+LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 12)
 
 # Layout name: channels, and the conversion to RGB. OpenCV names a Bayer pattern from pixel (1, 1).
 _LAYOUTS: dict[str, tuple[int, int | None]] = {
@@ -99,8 +101,7 @@ def image_rgb(message: Any) -> Array:
         raise TactileError(f"{encoding} cannot be {size}. Fix what publishes it.") from None
 
 
-def decode_rgb(data: Any, flags: int = cv2.IMREAD_COLOR) -> Array:
-    """The bytes of a JPEG, PNG or similar file as uint8 RGB."""
+def _decoded(data: Any, flags: int) -> Array:
     try:
         bgr = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except cv2.error:
@@ -108,15 +109,25 @@ def decode_rgb(data: Any, flags: int = cv2.IMREAD_COLOR) -> Array:
     if bgr is None:
         raise TactileError("An image is damaged or in an unknown format. Use JPEG or PNG.")
     check_size(bgr.shape[1], bgr.shape[0])
-    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+    return np.asarray(bgr)
+
+
+def decode_rgb(data: Any, flags: int = cv2.IMREAD_COLOR) -> Array:
+    """The bytes of a JPEG, PNG or similar file as uint8 RGB."""
+    return cv2.cvtColor(_decoded(data, flags), cv2.COLOR_BGR2RGB)
+
+
+def read_pixels(path: Path, flags: int) -> Array:
+    """An image file as OpenCV reads it with these flags."""
+    try:
+        return _decoded(path.expanduser().read_bytes(), flags)
+    except (OSError, TactileError) as error:
+        raise TactileError(f"Cannot read {path}: {error}") from None
 
 
 def read_rgb(path: Path) -> Array:
     """An image file as uint8 RGB."""
-    try:
-        return decode_rgb(path.expanduser().read_bytes())
-    except (OSError, TactileError) as error:
-        raise TactileError(f"Cannot read {path}: {error}") from None
+    return cv2.cvtColor(read_pixels(path, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
 
 
 def write_png(path: Path, rgb: Array) -> None:

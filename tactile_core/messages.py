@@ -20,11 +20,8 @@ from sensor_msgs.msg import CompressedImage, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from tactile_core.arrays import Array
-
-
-def seconds(stamp: Any) -> float:
-    """A Time message in seconds."""
-    return float(stamp.sec + stamp.nanosec * 1e-9)
+from tactile_core.errors import TactileError
+from tactile_core.geometry import Pose
 
 
 def header(stamp_s: float, frame_id: str) -> Header:
@@ -78,6 +75,14 @@ def filled(kind: type, values: Iterable[float]) -> Any:
 def xyz(*vectors: Any) -> Array:
     """The x, y and z of each message in turn."""
     return np.array([value for vector in vectors for value in (vector.x, vector.y, vector.z)])
+
+
+def message_pose(message: Any) -> Pose:
+    """A Pose message, which must be finite and have a unit quaternion."""
+    values = np.append(xyz(message.position, message.orientation), message.orientation.w)
+    if not (np.isfinite(values).all() and 0.9 < (length := np.linalg.norm(values[3:])) < 1.1):
+        raise TactileError("A pose is not finite, or its quaternion is not of unit length.")
+    return Pose(values[:3], values[3:] / length)
 
 
 def wrench_message(wrench: Sequence[float] | Array, stamp: Header) -> WrenchStamped:

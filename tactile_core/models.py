@@ -8,8 +8,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError, unknown_name
+from tactile_core.parameters import Parameters, parameter
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 1 << 30
@@ -78,6 +81,22 @@ class Model:
     def run(self, batch: Array) -> list[Array]:
         """The outputs, in the order of `outputs`."""
         return list(self._session.run(self.outputs, {self._input: batch}))
+
+
+@dataclass(frozen=True)
+class RunsModels(Parameters):
+    """The parameter of everything that runs a model."""
+
+    providers: tuple[str, ...] = parameter(
+        ("CPUExecutionProvider",),
+        "ONNX Runtime's providers by preference, such as CUDAExecutionProvider.",
+        item=str,
+    )
+
+
+def probabilities(logits: Array) -> Array:
+    """Logits as probabilities."""
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
 
 
 def sigmoid(logit: float) -> float:

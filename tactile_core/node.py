@@ -109,12 +109,8 @@ class TactileNode(Node, Generic[P]):
 
         def guarded(message: Any) -> None:
             watched.heard_s = time.monotonic()
-            try:
+            with self.reporting(watched.topic, f"On {watched.topic}: "):
                 callback(message)
-            except TactileError as error:
-                self.problem(watched.topic, f"On {watched.topic}: {error}")
-            else:
-                self.resolved(watched.topic)
 
         qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
         if latched:
@@ -144,13 +140,19 @@ class TactileNode(Node, Generic[P]):
                 TFMessage(transforms=[fixed])
             )
 
-    def offer(self, service: str, action: Callable[..., str], kind: type = Trigger) -> None:
-        """Serve `~/service`. The action returns its reply, or refuses by raising."""
+    def offer(
+        self, service: str, action: Callable[..., str | dict[str, Any]], kind: type = Trigger
+    ) -> None:
+        """Serve `~/service`. The action returns a message or the reply's fields, or raises."""
 
         def answer(request: Any, response: Any) -> Any:
             try:
                 fields = [getattr(request, name) for name in request.get_fields_and_field_types()]
-                response.message, response.success = action(*fields), True
+                reply, response.success = action(*fields), True
+                for name, value in (
+                    {"message": reply} if isinstance(reply, str) else reply
+                ).items():
+                    setattr(response, name, value)
             except TactileError as error:
                 response.message = str(error)
             return response
@@ -169,12 +171,12 @@ class TactileNode(Node, Generic[P]):
                 self.get_logger().warning(message)
 
     @contextmanager
-    def reporting(self, key: str) -> Iterator[None]:
+    def reporting(self, key: str, lead: str = "") -> Iterator[None]:
         """Turn an error in the block into a problem, which the next clean pass resolves."""
         try:
             yield
         except TactileError as error:
-            self.problem(key, str(error))
+            self.problem(key, f"{lead}{error}")
         else:
             self.resolved(key)
 

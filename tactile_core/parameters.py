@@ -98,6 +98,16 @@ class Parameters:
             raise unknown_name("parameter", str(name), cls.declarations())
         return cls(**values)
 
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> Self:
+        """Build from those of the values that it declares."""
+        return cls(**{name: values[name] for name in values.keys() & cls.declarations().keys()})
+
+    @classmethod
+    def others(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The values that it does not declare."""
+        return {name: value for name, value in values.items() if name not in cls.declarations()}
+
 
 def check_box(name: str, box: tuple[float, ...]) -> None:
     """Refuse what is neither empty nor three least values and three greater ones."""

@@ -35,6 +35,7 @@ class Schedule:
     seed: int = 0
     device: str = "cpu"
     weight_decay: float = 0.01
+    seconds: float | None = None  # of processor time, in place of `steps`, to compare designs
 
 
 def pick_device(name: str) -> str:
@@ -56,19 +57,24 @@ def fit(network: nn.Module, losses: Losses, schedule: Schedule, run_dir: Path | 
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(trained, weight_decay=schedule.weight_decay, fused=True)
     checkpoint = run_dir / "checkpoint.pt" if run_dir else None
-    first = 0
+    first, done = 0, 0.0
     if checkpoint and checkpoint.exists():
         saved = torch.load(checkpoint, map_location=schedule.device, weights_only=True)
         network.load_state_dict(saved["network"])
         optimiser.load_state_dict(saved["optimiser"])
-        first = saved["step"]
+        first, done = saved["step"], saved.get("done", 0.0)
     curves = SummaryWriter(str(run_dir / "curves"), purge_step=first) if run_dir else None
     saved_s = time.monotonic()
     _set_training(network)
     steps = range(first, schedule.steps)
     progress = tqdm(steps, "training", schedule.steps, initial=first, leave=False, disable=None)
+    began_s = time.process_time() - done * (schedule.seconds or 0)
     for step in progress:
+        if done == 1:
+            break
         done = (step + 1) / schedule.steps
+        if schedule.seconds:
+            done = min((time.process_time() - began_s) / schedule.seconds, 1)
         rate = min(done / _WARM_UP, 0.505 + 0.495 * math.cos(math.pi * done))
         optimiser.param_groups[0]["lr"] = schedule.learning_rate * rate
         parts = losses(np.random.default_rng([schedule.seed, step]))
@@ -81,7 +87,7 @@ def fit(network: nn.Module, losses: Losses, schedule: Schedule, run_dir: Path | 
                 curves.add_scalar(f"loss/{name}", value.item(), step)
         if checkpoint and (time.monotonic() - saved_s > _CHECKPOINT_EVERY_S or done == 1):
             state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            torch.save({**state, "step": step + 1}, checkpoint.with_suffix(".part"))
+            torch.save({**state, "step": step + 1, "done": done}, checkpoint.with_suffix(".part"))
             checkpoint.with_suffix(".part").replace(checkpoint)
             saved_s = time.monotonic()
     if curves:
@@ -97,6 +103,12 @@ def _set_training(network: nn.Module) -> None:
             module.eval()
 
 
+def on_device(device: str, *arrays: Array | Sequence[Array]) -> list[Tensor]:
+    """Arrays, or lists to stack, as tensors. Images get the layout that trains fastest."""
+    tensors = [torch.from_numpy(np.ascontiguousarray(array)).to(device) for array in arrays]
+    return [t.contiguous(memory_format=torch.channels_last) if t.ndim == 4 else t for t in tensors]
+
+
 def mixed_precision(device: str) -> torch.autocast:
     """bfloat16 where the hardware has it, which about doubles the speed."""
     kind = torch.device(device).type
@@ -105,9 +117,17 @@ def mixed_precision(device: str) -> torch.autocast:
 
 
 def export(
-    network: nn.Module, example: Array, outputs: Sequence[str], card: ModelCard, path: Path
+    network: nn.Module,
+    example: Array,
+    outputs: Sequence[str],
+    card: ModelCard,
+    path: Path,
+    free_axes: Sequence[int] = (),
 ) -> None:
-    """Write the model file and its card, once ONNX Runtime agrees with torch on `example`."""
+    """Write the model file and its card, once ONNX Runtime agrees with torch on `example`.
+
+    The input may have any length along `free_axes`.
+    """
     network.cpu().eval()
     draft = path.with_suffix(".part")
     with warnings.catch_warnings(action="ignore"):
@@ -119,18 +139,30 @@ def export(
             input_names=["input"],
             output_names=list(outputs),
             opset_version=17,
+            dynamic_axes={"input": {axis: f"axis{axis}" for axis in free_axes}},
             do_constant_folding=False,
             dynamo=False,
         )
-    graph = onnx.load(draft)
-    onnx.helper.set_model_props(graph, card.as_metadata())
-    onnx.save(graph, draft, format="protobuf")
+    _store_card(draft, card)
     with torch.no_grad():
         expected = network(torch.from_numpy(example))
     for ours, theirs in zip(expected, Model(draft, card.task).run(example), strict=True):
         if not np.allclose(ours.numpy(), theirs, rtol=1e-3, atol=1e-3):
             raise TactileError(f"The export in {draft} disagrees with torch, so it was not kept.")
     draft.replace(path)
+    relabel(path, card)
+
+
+def _store_card(path: Path, card: ModelCard) -> None:
+    graph, draft = onnx.load(path, format="protobuf"), path.with_suffix(".part")
+    onnx.helper.set_model_props(graph, card.as_metadata())
+    onnx.save(graph, draft, format="protobuf")
+    draft.replace(path)
+
+
+def relabel(path: Path, card: ModelCard) -> None:
+    """Give a model file another card, as once it has been scored, and write that out beside it."""
+    _store_card(path, card)
     rows = "".join(f"| {key} | `{json.dumps(value)}` |\n" for key, value in asdict(card).items())
     path.with_suffix(".md").write_text(f"# {path.name}\n\n| field | value |\n|---|---|\n{rows}")
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from tactile_core.errors import TactileError
 from tactile_core.geometry import Pose
+from tactile_core.stamps import seconds
 
 TF_TOPICS = {"/tf": False, "/tf_static": True}  # and whether each is static
 _JUMP_BACK_S = 1.0  # a clock that goes back further than this was reset
@@ -35,13 +36,9 @@ class TransformTree:
     def add_message(self, message: Any, static: bool = False) -> None:
         """Take a TFMessage from rclpy or from a bag."""
         for stamped in message.transforms:
-            at, turn, stamp = (
-                stamped.transform.translation,
-                stamped.transform.rotation,
-                stamped.header.stamp,
-            )
+            at, turn = stamped.transform.translation, stamped.transform.rotation
             values = (at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w)
-            stamp_s = None if static else stamp.sec + stamp.nanosec * 1e-9
+            stamp_s = None if static else seconds(stamped.header.stamp)
             self.add(stamped.header.frame_id, stamped.child_frame_id, values, stamp_s)
 
     def add(

@@ -4,20 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tactile_core.depth import Intrinsics
-    from tactile_perception.cloud.builder import CloudBuilder
-    from tactile_perception.touch.processor import TactileProcessor
-    from tactile_perception.touch.results import TactileResult
-    from tactile_perception.wrench.conditioner import WrenchConditioner
+    from tactile_core.depth import Intrinsics as Intrinsics
+    from tactile_perception.cloud.builder import CloudBuilder as CloudBuilder
+    from tactile_perception.grasping.planner import GraspPlanner as GraspPlanner
+    from tactile_perception.segmentation.classifier import ObjectClassifier as ObjectClassifier
+    from tactile_perception.segmentation.segmenter import ObjectSegmenter as ObjectSegmenter
+    from tactile_perception.touch.processor import TactileProcessor as TactileProcessor
+    from tactile_perception.touch.results import TactileResult as TactileResult
+    from tactile_perception.wrench.conditioner import WrenchConditioner as WrenchConditioner
 
 _MODULES = {
     "CloudBuilder": "cloud.builder",
+    "GraspPlanner": "grasping.planner",
     "Intrinsics": "cloud.builder",
+    "ObjectClassifier": "segmentation.classifier",
+    "ObjectSegmenter": "segmentation.segmenter",
     "TactileProcessor": "touch.processor",
     "TactileResult": "touch.results",
     "WrenchConditioner": "wrench.conditioner",
 }
-__all__ = ["CloudBuilder", "Intrinsics", "TactileProcessor", "TactileResult", "WrenchConditioner"]
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:

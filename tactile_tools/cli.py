@@ -104,7 +104,6 @@ def build_parser() -> argparse.ArgumentParser:
     """All of the command line."""
     parser = argparse.ArgumentParser("tactile", description="Touch for robots, on ROS 2.")
     commands = Commands(parser, "command")
-    touch_node = "a parameter of the touch node"
 
     demo = commands.add("demo", _demo, "run a simulated rig, and report", "a parameter of its rig")
     demo.add_argument(
@@ -124,7 +123,9 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate = commands.add(
         "eval", _eval, "judge every frame of a recording", "a parameter of a perception node"
     )
-    evaluate.add_argument("input", type=Path, help="a bag, video, image folder or wrench CSV")
+    evaluate.add_argument(
+        "input", type=Path, help="a bag, video, image folder, depth file or wrench CSV"
+    )
     add_out(evaluate)
     evaluate.add_argument("--profile", help="the sensor's profile (default: generic)")
     evaluate.add_argument("--reference", help="an image of the untouched gel")
@@ -150,12 +151,17 @@ def build_parser() -> argparse.ArgumentParser:
     add_calibrate(commands)
     add_train(commands)
 
-    score = commands.add("score", _score, "trials in simulation, or on labelled data", touch_node)
-    score.add_argument("task", help="grip, guarded-move, touch or slip")
+    score = commands.add(
+        "score",
+        _score,
+        "trials in simulation, or on labelled data",
+        "a parameter of what is scored",
+    )
+    score.add_argument("task", help="grip, guarded-move, touch, slip, segment, grasp or classifier")
     score.add_argument("--episodes", type=bounded(int, 1, 1e6), default=20, help="simulated trials")
     score.add_argument("--seed", type=bounded(int, 0, 2**31), default=0)
     score.add_argument("--policy", default="default", help="a baseline, such as off")
-    score.add_argument("--data", type=Path, help="a frames.csv or sequences.csv of real recordings")
+    score.add_argument("--data", type=Path, help="a CSV list of real recordings")
     score.add_argument(
         "--only", nargs="+", default=[], metavar="GLOB", help="paths of --data to use"
     )

@@ -16,7 +16,7 @@ _USES = {
     "tf2_msgs/msg/TFMessage": "frames for clouds and payloads",
     **{
         f"tactile_manipulation/msg/{name}": "a result of this suite"
-        for name in ("Touch", "Slip", "Contacts")
+        for name in ("Touch", "Slip", "Contacts", "SeenObjects", "Grasps")
     },
 }
 
@@ -47,7 +47,7 @@ def inspect_bag(path: Path) -> dict[str, Any]:
 
 def _use(record: Record) -> str:
     if is_depth_topic(record.topic):
-        return "tactile eval, for clouds, if it has CameraInfo"
+        return "tactile eval, for clouds, objects and grasps, if it has CameraInfo"
     if not is_colour_topic(record.topic):
         return _USES.get(record.topic.type, "nothing")
     try:

@@ -20,6 +20,8 @@ NODE_TYPES = {
     "realsense": "tactile_drivers.realsense.node:RealSenseDriver",
     "force_torque": "tactile_drivers.force_torque.node:ForceTorqueDriver",
     "cloud": "tactile_perception.cloud.node:CloudNode",
+    "objects": "tactile_perception.segmentation.node:ObjectNode",
+    "grasp_planner": "tactile_perception.grasping.node:GraspNode",
     "wrench": "tactile_perception.wrench.node:WrenchNode",
     "command_gate": "manipulation_policies.gate.node:GateNode",
     "guarded_move": "manipulation_policies.guarded_move.node:GuardedMoveNode",

@@ -24,5 +24,7 @@ def mapped(function: Callable[[T], R], items: Sequence[T], title: str) -> Iterat
     if workers < 2:
         yield from tqdm(map(function, items), title, len(items), leave=False, disable=None)
         return
+    # Each worker has one core, which the maths libraries' own threads would fight over.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     with get_context("spawn").Pool(workers, _begin_worker) as pool:
         yield from tqdm(pool.imap(function, items), title, len(items), leave=False, disable=None)

@@ -17,7 +17,8 @@ from tf2_msgs.msg import TFMessage
 
 from tactile_core.errors import TactileError
 from tactile_core.geometry import quaternion_from_euler, rotation_matrix
-from tactile_core.messages import header, seconds, transform_message, wrench_message, xyz
+from tactile_core.messages import header, transform_message, wrench_message, xyz
+from tactile_core.stamps import seconds
 from tactile_drivers.force_torque import netft
 from tactile_drivers.force_torque.serial_sensors import (
     BotaSource,

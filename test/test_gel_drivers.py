@@ -15,8 +15,8 @@ from support import gel, refusal, tactile, write_folder
 
 from tactile_core.errors import TactileError
 from tactile_core.images import encode_jpeg, image_rgb
-from tactile_core.messages import seconds
 from tactile_core.profiles import SensorProfile
+from tactile_core.stamps import seconds
 from tactile_drivers.gel import discovery
 from tactile_drivers.gel.digit import DigitSource
 from tactile_drivers.gel.mjpeg import read_part

@@ -10,7 +10,8 @@ from transforms3d.euler import euler2quat
 from tactile_core.errors import TactileError
 from tactile_core.geometry import quaternion_from_euler
 from tactile_core.images import image_array, image_rgb
-from tactile_core.messages import header, image_message, seconds
+from tactile_core.messages import header, image_message
+from tactile_core.stamps import seconds
 
 RGB = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
 

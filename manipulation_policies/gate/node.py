@@ -15,9 +15,10 @@ from manipulation_policies.gate.gate import Command, CommandGate, Grip
 from manipulation_policies.gate.gripper import GripperLink, GripperParameters
 from manipulation_policies.gate.limits import GateLimits
 from tactile_core.errors import TactileError
-from tactile_core.messages import header, pose_message, seconds, twist_message, xyz
+from tactile_core.messages import header, pose_message, twist_message, xyz
 from tactile_core.node import TactileNode
 from tactile_core.parameters import parameter
+from tactile_core.stamps import seconds
 
 _STOPPING_S = 0.5  # how long a disabled gate repeats its stop before it leaves the robot to others
 _UNNAMED = "an unnamed policy"

@@ -10,9 +10,10 @@ from tactile_manipulation.msg import EndEffectorCommand, Slip, Touch
 
 from manipulation_policies.grip.policy import GripCommand, GripPolicy, GripSettings, GripState
 from tactile_core.errors import TactileError
-from tactile_core.messages import header, seconds
+from tactile_core.messages import header
 from tactile_core.node import TactileNode
 from tactile_core.parameters import parameter
+from tactile_core.stamps import seconds
 
 _WARNINGS = {
     GripState.EMPTY: "Closed without feeling an object. Open the gripper and start again.",

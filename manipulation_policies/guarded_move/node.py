@@ -8,9 +8,10 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from tactile_manipulation.msg import EndEffectorCommand, Touch
 
 from manipulation_policies.guarded_move.policy import GuardedMove, GuardedMoveSettings
-from tactile_core.messages import header, seconds, twist_message
+from tactile_core.messages import header, twist_message
 from tactile_core.node import TactileNode
 from tactile_core.parameters import parameter
+from tactile_core.stamps import seconds
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from tactile_core.arrays import Array
 from tactile_core.errors import unknown_name
+from tactile_core.stamps import seconds
 from tactile_core.transforms import TransformTree
 from tactile_drivers.recordings.bags import Bag, Losses
 
@@ -34,6 +35,6 @@ def bag_wrenches(bag: Bag, topic: str, tree: TransformTree, losses: Losses) -> I
         stamp, force, torque = message.header.stamp, message.wrench.force, message.wrench.torque
         wrench = np.array([force.x, force.y, force.z, torque.x, torque.y, torque.z])
         if np.isfinite(wrench).all():
-            yield Reading(stamp.sec + stamp.nanosec * 1e-9, wrench, message.header.frame_id)
+            yield Reading(seconds(stamp), wrench, message.header.frame_id)
         else:
             losses.add(f"A wrench on {topic} is not finite.")

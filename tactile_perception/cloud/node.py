@@ -1,57 +1,48 @@
 """`CloudBuilder` as a node."""
 
-from functools import partial
-from typing import Any
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
-from diagnostic_msgs.msg import DiagnosticStatus
-from sensor_msgs.msg import CameraInfo, PointCloud2
+from sensor_msgs.msg import PointCloud2
 
-from tactile_core.messages import image_type
-from tactile_core.node import TactileNode
+from tactile_core.messages import cloud_message, copied_header
+from tactile_core.parameters import parameter
+from tactile_core.rgbd import Analysis, RgbdFrame, RgbdNode, RgbdTopics
 from tactile_core.transforms import TransformTree
-from tactile_perception.cloud.stream import CloudParameters, CloudStream
+from tactile_perception.cloud.builder import CloudBuilder, CloudSettings
 
 
-class CloudNode(TactileNode[CloudParameters]):
+@dataclass(frozen=True)
+class CloudParameters(RgbdTopics, CloudSettings):
+    target_frame: str = parameter("", "Frame of the cloud; by default the camera's.")
+
+
+class CloudAnalysis(Analysis[CloudParameters]):
+    parameters_type = CloudParameters
+    topics: ClassVar = {"points": PointCloud2}
+    coloured = True
+
+    def __init__(self, params: CloudParameters, tree: TransformTree) -> None:
+        super().__init__(params, tree)
+        self._builder = CloudBuilder(**params.values_of(CloudSettings))
+        self.uses_tf = bool(params.target_frame)
+
+    def messages(self, frame: RgbdFrame, wanted: Collection[str]) -> Mapping[str, Any]:
+        target = self.params.target_frame
+        pose = frame.pose_in(target, self.tree) if target else None
+        built = self._builder.build(frame.depth_m, frame.camera, frame.rgb, pose)
+        stamp = copied_header(frame.header, target)
+        return {"points": cloud_message(built.packed, built.fields, stamp, built.packed.ndim == 2)}
+
+
+class CloudNode(RgbdNode[CloudParameters]):
     """Publishes `points` from any camera's depth, colour and CameraInfo, while someone listens."""
 
     parameters_type = CloudParameters
+    analysis_type = CloudAnalysis
     sends_much = True
+    queue_depth = 10
 
     def __init__(self, name: str = "cloud", **options: Any) -> None:
         super().__init__(name, **options)
-        params = self.params
-        self._stream = CloudStream(
-            params, self.follow_tf() if params.target_frame else TransformTree()
-        )
-        self._points = self.publisher(PointCloud2, "points")
-        self.subscribe(
-            CameraInfo,
-            params.camera_topic,
-            partial(self._on_message, params.camera_topic),
-            required=False,
-        )
-        for topic in filter(None, (params.depth_topic, params.color_topic)):
-            self.subscribe(image_type(topic), topic, partial(self._on_message, topic))
-
-    def _on_message(self, topic: str, message: Any) -> None:
-        for images in self._stream.add(topic, message):
-            with self.reporting("cloud"):
-                if self._points.get_subscription_count() and (cloud := self._stream.cloud(*images)):
-                    self._points.publish(cloud)
-
-    def status(self) -> dict[str, Any]:
-        pairer = self._stream.pairer
-        uncalibrated = self._stream.camera is None and pairer.paired > 10
-        advice = (
-            f"No CameraInfo arrives on {self.params.camera_topic}. Set `info_topic`."
-            if uncalibrated
-            else ""
-        )
-        self.problem("pairing", pairer.problem or advice, DiagnosticStatus.WARN)
-        skews = {f"skew_s {name}": round(skew_s, 4) for name, skew_s in pairer.skew_s.items()}
-        return {
-            "paired": pairer.paired,
-            **skews,
-            **{f"missing {n}": c for n, c in pairer.missing.items()},
-        }

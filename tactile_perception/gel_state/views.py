@@ -7,11 +7,10 @@ import cv2
 import numpy as np
 
 from tactile_core.arrays import Array
-from tactile_core.images import resized
+from tactile_core.images import LOG_LEVELS, resized
 from tactile_core.profiles import SensorProfile
 from tactile_perception.touch.views import FINE_PX
 
-_LOG = np.log(np.arange(256, dtype=np.float32) + 12)
 _HALO_KERNEL = np.ones((3, 3), np.uint8)
 _DOT_KERNEL = np.ones((13, 13), np.uint8)
 
@@ -47,7 +46,7 @@ class View:
     @cached_property
     def light(self) -> Array:
         """Log brightness."""
-        return cv2.LUT(self._rgb, _LOG)
+        return cv2.LUT(self._rgb, LOG_LEVELS)
 
     @cached_property
     def darkness(self) -> Array:

@@ -4,18 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-
-def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    """Convolution, batch norm and ReLU, which ONNX Runtime fuses into one kernel."""
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
-
-
-def _doubled(image: Tensor) -> Tensor:
-    return functional.interpolate(image, scale_factor=2.0)
+from tactile_core.layers import conv, doubled
 
 
 class ContactNet(nn.Module):
@@ -53,7 +42,7 @@ class ContactNet(nn.Module):
         coarse = self.coarse(middle)
         wide = self.up_coarse(coarse) + self.context(functional.adaptive_avg_pool2d(coarse, 1))
         middle = self.merge_middle(middle + functional.interpolate(wide, size=(15, 20)))
-        fine = self.merge_fine(fine + _doubled(self.up_middle(middle)))
+        fine = self.merge_fine(fine + doubled(self.up_middle(middle)))
         # A pixel shuffle, spelt out: the runtime's own operator is ten times slower.
         contact = self.contact(fine).reshape(-1, 2, 2, 30, 40).permute(0, 3, 1, 4, 2)
         return self.touch(middle), contact.reshape(-1, 1, 60, 80)

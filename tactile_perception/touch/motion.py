@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from tactile_core.arrays import Array
+from tactile_core.images import LOG_LEVELS
 
 _MAX_POINTS = 300  # bounds the time, whatever the contact's size
 _DOT_KERNEL = np.ones((7, 7), np.uint8)  # wider than any dot in the coarse view
 _RIM_KERNEL = np.ones((3, 3), np.uint8)
-_LOG = np.log(np.arange(256, dtype=np.float32) + 12)
 _IMPRINT_NOISE = 0.0007  # log-brightness per pixel; a weaker gradient says nothing about motion
 _MAX_STEP_PX = 12.0
 _STILL = np.zeros(3)
@@ -46,7 +46,7 @@ def has_dots(coarse: Array) -> bool:
 
 def _shading(coarse: Array, dotted: bool) -> Array:
     return cv2.LUT(
-        cv2.morphologyEx(coarse, cv2.MORPH_CLOSE, _DOT_KERNEL) if dotted else coarse, _LOG
+        cv2.morphologyEx(coarse, cv2.MORPH_CLOSE, _DOT_KERNEL) if dotted else coarse, LOG_LEVELS
     )
 
 

@@ -15,10 +15,11 @@ from visualization_msgs.msg import MarkerArray
 
 from tactile_core.arrays import Array
 from tactile_core.images import image_rgb, read_rgb
-from tactile_core.messages import image_message, image_type, seconds
+from tactile_core.messages import image_message, image_type
 from tactile_core.node import TactileNode
 from tactile_core.parameters import parameter
 from tactile_core.profiles import PROFILE_HELP
+from tactile_core.stamps import seconds
 from tactile_perception.gel_state.messages import TOPICS, state_messages
 from tactile_perception.touch.messages import (
     contact_frames,

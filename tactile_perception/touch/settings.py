@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from tactile_core.calibrations import FOLDER_HELP
 from tactile_core.errors import TactileError
-from tactile_core.parameters import Parameters, parameter
+from tactile_core.models import RunsModels
+from tactile_core.parameters import parameter
 
 
 @dataclass(frozen=True)
-class TactileSettings(Parameters):
+class TactileSettings(RunsModels):
     touch_on: float = parameter(0.5, "Probability above which touch begins.", limits=(0, 1))
     touch_off: float = parameter(
         0.2, "Probability below which touch ends. Near `touch_on`, it chatters.", limits=(0, 1)
@@ -30,11 +31,6 @@ class TactileSettings(Parameters):
     calibration_dir: str = parameter("", FOLDER_HELP)
     touch_model: str = parameter("", "A file from `tactile train touch`, instead of the shipped.")
     slip_model: str = parameter("", "A file from `tactile train slip`, instead of the shipped.")
-    providers: tuple[str, ...] = parameter(
-        ("CPUExecutionProvider",),
-        "ONNX Runtime's providers by preference, such as CUDAExecutionProvider.",
-        item=str,
-    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

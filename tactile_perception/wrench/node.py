@@ -9,9 +9,10 @@ from geometry_msgs.msg import WrenchStamped
 from tactile_manipulation.msg import Touch
 
 from tactile_core.errors import TactileError
-from tactile_core.messages import seconds, wrench_message, xyz
+from tactile_core.messages import wrench_message, xyz
 from tactile_core.node import TactileNode
 from tactile_core.parameters import parameter
+from tactile_core.stamps import seconds
 from tactile_perception.wrench.conditioner import ZERO_WINDOW_S, WrenchConditioner, WrenchSettings
 
 _CONTACT_EVERY_S = 0.009  # between changes, which go out at once

@@ -12,17 +12,11 @@ from tf2_msgs.msg import TFMessage
 
 from tactile_core.errors import TactileError
 from tactile_core.geometry import Pose, quaternion_from_rotvec
-from tactile_core.messages import (
-    header,
-    image_message,
-    seconds,
-    transform_message,
-    wrench_message,
-    xyz,
-)
+from tactile_core.messages import header, image_message, transform_message, wrench_message, xyz
 from tactile_core.node import TactileNode
 from tactile_core.parameters import Parameters, parameter
 from tactile_core.profiles import PROFILE_HELP
+from tactile_core.stamps import seconds
 from tactile_drivers.rgbd import RgbdPublishers
 from tactile_sim.gripper_server import GripperServer
 from tactile_sim.workcell import robot

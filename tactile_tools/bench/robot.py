@@ -17,6 +17,7 @@ from tactile_core.messages import cloud_message, header
 from tactile_core.node import TactileNode
 from tactile_core.parameters import Parameters
 from tactile_core.runtime import Graph
+from tactile_core.stamps import seconds
 from tactile_drivers.rgbd import RgbdPublishers
 from tactile_perception.cloud.builder import CloudBuilder
 from tactile_sim.netft import NetFtEmulator
@@ -112,9 +113,7 @@ def _streamed_wrench(rate_hz: int, duration_s: float) -> dict[str, Any]:
 
         def hear(message: WrenchStamped) -> None:
             values.append(message.wrench.force.x)
-            delays_s.append(
-                time.time() - message.header.stamp.sec - message.header.stamp.nanosec * 1e-9
-            )
+            delays_s.append(time.time() - seconds(message.header.stamp))
 
         listener = graph.add(Node, "listener", namespace=namespace)
         listener.create_subscription(WrenchStamped, "wrench_raw", hear, 1000)

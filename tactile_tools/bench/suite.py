@@ -1,24 +1,26 @@
 """The benchmarks by name."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 from tactile_core.errors import unknown_name
-from tactile_tools.bench import robot, touch
 
-BENCHMARKS: dict[str, Callable[[], dict[str, Any]]] = {
-    "touch": touch.processor,
-    "simulator": touch.simulator,
-    "node": touch.node,
-    "four-sensors": touch.four_sensors,
-    "eval": touch.evaluation,
-    "cloud": robot.cloud,
-    "cloud-node": robot.cloud_node,
-    "force-torque": robot.force_torque,
-    "workcell": robot.workcell,
+BENCHMARKS = {
+    "touch": "touch.processor",
+    "simulator": "touch.simulator",
+    "node": "touch.node",
+    "four-sensors": "touch.four_sensors",
+    "eval": "touch.evaluation",
+    "cloud": "robot.cloud",
+    "cloud-node": "robot.cloud_node",
+    "force-torque": "robot.force_torque",
+    "workcell": "robot.workcell",
+    "segmenter": "depth.segmenter",
+    "grasp": "depth.grasp",
 }
-_ONLY_BY_NAME = {"force-torque-soak": robot.force_torque_soak}
+_ONLY_BY_NAME = {"force-torque-soak": "robot.force_torque_soak"}
 
 
 def run_benchmarks(names: Sequence[str]) -> dict[str, Any]:
@@ -27,4 +29,8 @@ def run_benchmarks(names: Sequence[str]) -> dict[str, Any]:
     for name in set(names) - set(known):
         raise unknown_name("benchmark", name, known)
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    return {name: known[name]() for name in names or BENCHMARKS}
+    results = {}
+    for name in names or BENCHMARKS:
+        module, function = known[name].split(".")
+        results[name] = getattr(import_module(f"tactile_tools.bench.{module}"), function)()
+    return results

@@ -16,9 +16,10 @@ from tactile_manipulation.msg import Touch
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 from tactile_core.images import write_png
-from tactile_core.messages import header, image_message, seconds
+from tactile_core.messages import header, image_message
 from tactile_core.profiles import SensorProfile
 from tactile_core.runtime import Graph
+from tactile_core.stamps import seconds
 from tactile_drivers.recordings.writer import BagWriter
 from tactile_perception.touch.processor import TactileProcessor
 from tactile_sim.gel.gripper import SimulatedGel

@@ -9,9 +9,12 @@ from tactile_core.errors import TactileError, unknown_name
 from tactile_core.runtime import stop_requests
 from tactile_drivers.recordings.bags import Bag, Losses, storage_files
 from tactile_drivers.recordings.footage import gel_topics, open_footage
+from tactile_drivers.recordings.rgbd import rgbd_topics
 from tactile_drivers.recordings.writer import BagWriter
 from tactile_perception.touch.node import TouchParameters
-from tactile_tools.evaluation.clouds import CloudPart
+from tactile_perception.wrench.node import WrenchParameters
+from tactile_tools.depth_files import is_depth_file
+from tactile_tools.evaluation.depth import DEPTH_OUTPUTS, DEPTH_PARAMETERS, DepthPart
 from tactile_tools.evaluation.gels import GelPart
 from tactile_tools.evaluation.labels import Labels
 from tactile_tools.evaluation.part import Part
@@ -19,7 +22,7 @@ from tactile_tools.evaluation.wrenches import WrenchPart
 from tactile_tools.outputs import claim_folder
 from tactile_tools.report.page import write_report
 
-OUTPUT_NAMES = ("bag", "results.csv", "wrench.csv", "summary.json", "report.html")
+OUTPUT_NAMES = ("bag", "results.csv", "wrench.csv", "summary.json", "report.html", *DEPTH_OUTPUTS)
 
 
 def evaluate(
@@ -33,7 +36,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """Write the results into `out`, and return the summary.
 
-    `parameters` are those of the touch, wrench and cloud nodes; `topics` chooses gel images.
+    `parameters` are those of the perception nodes; `topics` chooses gel images.
     """
     losses = Losses()
     parts = _parts(recording, dict(parameters or {}), topics, labels, fps, losses)
@@ -65,16 +68,26 @@ def _parts(
     fps: float,
     losses: Losses,
 ) -> list[Part]:
-    declared = [kind.parameters_type.declarations() for kind in (GelPart, WrenchPart, CloudPart)]
+    declared = [
+        TouchParameters.declarations(),
+        WrenchParameters.declarations(),
+        DEPTH_PARAMETERS,
+    ]
     known = {name for names in declared for name in names}
     for name in given.keys() - known:
         raise unknown_name("parameter", name, known)
-    for_gels, for_wrench, for_cloud = (
+    for_gels, for_wrench, for_depth = (
         {n: v for n, v in given.items() if n in names} for names in declared
     )
-    if recording.suffix.lower() in (".csv", ".tsv", ".txt"):
+    if (is_depth := is_depth_file(recording)) or recording.suffix.lower() in (
+        ".csv",
+        ".tsv",
+        ".txt",
+    ):
         if labels:
             raise TactileError("Labels are for gel frames. Leave --labels out.")
+        if is_depth:
+            return [DepthPart(recording, for_depth, losses)]
         return [WrenchPart(recording, "", for_wrench, fps, losses)]
     chosen = list(dict.fromkeys([*topics, *filter(None, [for_gels.get("image_topic")])]))
     parts: list[Part] = []
@@ -83,8 +96,8 @@ def _parts(
         bag = Bag(recording)
         if topic := WrenchPart.topic_in(bag, for_wrench, losses):
             parts.append(WrenchPart(recording, topic, for_wrench, fps, losses))
-        if params := CloudPart.parameters_for(bag, for_cloud):
-            parts.append(CloudPart(bag, params, losses))
+        if found := rgbd_topics(bag, for_depth):
+            parts.append(DepthPart(bag, for_depth | found, losses))
         has_gels = bool(chosen or labels or gel_topics(bag.topics))
     if has_gels or not parts:  # with nothing at all, this says what the recording lacks
         footage = open_footage(recording, chosen, fps)

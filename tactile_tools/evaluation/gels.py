@@ -27,8 +27,6 @@ _HEALTH_EVERY_FRAMES = 60
 
 
 class GelPart(Part):
-    parameters_type = TouchParameters
-
     def __init__(self, footage: Footage, params: TouchParameters, labels: Labels | None) -> None:
         self._footage, self._params, self._labelled = footage, params, labels is not None
         if (params.reference or params.serial) and len(footage.streams) > 1:

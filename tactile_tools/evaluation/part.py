@@ -2,17 +2,14 @@
 
 from pathlib import Path
 from threading import Event
-from typing import Any, ClassVar
+from typing import Any
 
-from tactile_core.parameters import Parameters
 from tactile_drivers.recordings.writer import BagWriter
 from tactile_tools.report.page import Section
 
 
 class Part:
     """Making one checks its input; nothing is written before `run`."""
-
-    parameters_type: ClassVar[type[Parameters]]  # of its live node
 
     def run(self, out: Path, bag: BagWriter, stop: Event) -> None:
         """Go through the recording until it ends or `stop` is set."""

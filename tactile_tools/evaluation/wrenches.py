@@ -29,8 +29,6 @@ _COLUMNS = ("time_s", "fx", "fy", "fz", "tx", "ty", "tz", "contact")
 class WrenchPart(Part):
     """Without a payload, it zeroes on the recording's first 0.3 s."""
 
-    parameters_type = WrenchParameters
-
     def __init__(
         self, recording: Path, topic: str, values: Mapping[str, Any], fps: float, losses: Losses
     ) -> None:

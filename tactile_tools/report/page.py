@@ -15,7 +15,6 @@ from tactile_core.images import encode_jpeg, resized
 
 MAX_PICTURES = 1000
 _MAX_BUCKETS = 900
-_PICTURE_PX = 240
 _LATENCY_STEP = 1.02
 
 
@@ -94,13 +93,14 @@ class Section:
     timelines: list[Timeline] = field(default_factory=list)
     pictures: list[tuple[str, str]] = field(default_factory=list)
     pictures_left_out: int = 0
+    picture_px: int = 240
 
     def add_picture(self, caption: str, rgb: Array) -> None:
         """Keep a small JPEG of it, up to `MAX_PICTURES`."""
         if len(self.pictures) >= MAX_PICTURES:
             self.pictures_left_out += 1
             return
-        scale = _PICTURE_PX / max(rgb.shape[:2])
+        scale = self.picture_px / max(rgb.shape[:2])
         size_px = (max(round(rgb.shape[1] * scale), 1), max(round(rgb.shape[0] * scale), 1))
         self.pictures.append((caption, b64encode(encode_jpeg(resized(rgb, size_px), 80)).decode()))
 

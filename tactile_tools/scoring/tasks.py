@@ -1,17 +1,96 @@
-"""Which scoring a task's name stands for."""
+"""Which scoring a task's name stands for. Each imports only what it needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tactile_core.errors import TactileError, unknown_name
 from tactile_core.parameters import Parameters
-from tactile_tools.scoring.guarded_move import score_guarded_move
-from tactile_tools.scoring.recordings import score_clips, score_frames
-from tactile_tools.scoring.simulated import score_grip, score_slip
 
-TASKS = ("grip", "guarded-move", "touch", "slip")
-_POLICIES = ("default", "off")  # `off` ignores what it feels
+Scores = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Request:
+    seeds: range
+    policy: str
+    data: Path | None
+    only: Sequence[str]
+    settings: dict[str, Any]
+
+
+def _grip(asked: _Request) -> Scores:
+    from tactile_tools.scoring.simulated import score_grip
+
+    return score_grip(asked.seeds, asked.settings, asked.policy != "off")
+
+
+def _guarded_move(asked: _Request) -> Scores:
+    from tactile_tools.scoring.guarded_move import score_guarded_move
+
+    Parameters.from_mapping(asked.settings)  # it has none to set
+    return score_guarded_move(asked.seeds, asked.policy != "off")
+
+
+def _touch(asked: _Request) -> Scores:
+    from tactile_tools.scoring.recordings import score_frames
+
+    if not asked.data:
+        raise TactileError("touch is scored on labelled frames. Give them with --data.")
+    return score_frames(asked.data, asked.only, asked.settings)
+
+
+def _slip(asked: _Request) -> Scores:
+    from tactile_tools.scoring.recordings import score_clips
+    from tactile_tools.scoring.simulated import score_slip
+
+    if asked.data:
+        return score_clips(asked.data, asked.only, asked.settings)
+    return score_slip(asked.seeds, asked.settings)
+
+
+def _segment(asked: _Request) -> Scores:
+    from tactile_sim.objects.staging import Staging
+    from tactile_tools.scoring.segmentation import score_heaps, score_scenes
+
+    if asked.data:
+        return score_scenes(asked.data, asked.only, asked.settings)
+    return score_heaps(Staging.among(asked.settings), asked.seeds, Staging.others(asked.settings))
+
+
+def _grasp(asked: _Request) -> Scores:
+    from tactile_sim.objects.staging import Staging
+    from tactile_tools.scoring.grasping import score_grasps
+
+    return score_grasps(
+        Staging.among(asked.settings), asked.seeds, asked.policy, Staging.others(asked.settings)
+    )
+
+
+def _classifier(asked: _Request) -> Scores:
+    from tactile_sim.objects.staging import Staging
+    from tactile_tools.scoring.classifying import score_classifier
+
+    return score_classifier(Staging.from_mapping(asked.settings), asked.seeds)
+
+
+@dataclass(frozen=True)
+class _Task:
+    run: Callable[[_Request], Scores]
+    baselines: tuple[str, ...] = ()
+    takes_data: bool = False
+
+
+TASKS = {
+    "grip": _Task(_grip, ("off",)),  # `off` ignores what it feels
+    "guarded-move": _Task(_guarded_move, ("off",)),
+    "touch": _Task(_touch, takes_data=True),
+    "slip": _Task(_slip, takes_data=True),
+    "segment": _Task(_segment, takes_data=True),
+    "grasp": _Task(_grasp, ("cem", "random")),
+    "classifier": _Task(_classifier),
+}
 
 
 def score(
@@ -22,24 +101,18 @@ def score(
     data: Path | None = None,
     only: Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
-) -> dict[str, Any]:
+) -> Scores:
     """Score a task on labelled `data`, or else on `episodes` simulated trials from `seed` on."""
-    settings, seeds = dict(settings or {}), range(seed, seed + episodes)
     if task not in TASKS:
         raise unknown_name("task", task, TASKS)
-    if task in ("grip", "guarded-move"):
-        if data:
-            raise TactileError(f"{task} is scored in simulation. Leave --data out.")
-        if policy not in _POLICIES:
-            raise unknown_name("policy", policy, _POLICIES)
-        if task == "grip":
-            return score_grip(seeds, settings, policy != "off") | {"simulated": True}
-        Parameters.from_mapping(settings)  # it has none to set
-        return score_guarded_move(seeds, policy != "off") | {"simulated": True}
-    if policy != "default":
+    known = TASKS[task]
+    if data and not known.takes_data:
+        raise TactileError(f"{task} is scored in simulation. Leave --data out.")
+    if policy != "default" and not known.baselines:
         raise TactileError(f"{task} has no policy. Leave --policy out.")
-    if data:
-        return (score_frames if task == "touch" else score_clips)(data, only, settings)
-    if task == "touch":
-        raise TactileError("touch is scored on labelled frames. Give them with --data.")
-    return score_slip(seeds, settings) | {"simulated": True}
+    if policy not in (policies := ("default", *known.baselines)):
+        raise unknown_name("policy", policy, policies)
+    scores = known.run(
+        _Request(range(seed, seed + episodes), policy, data, only, dict(settings or {}))
+    )
+    return scores if data else scores | {"simulated": True}

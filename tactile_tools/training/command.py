@@ -14,23 +14,28 @@ def _train(args: Arguments) -> Any:
     given: dict[str, Any] = {field.name: getattr(args, field.name) for field in fields(Job)}
     given.update(data=tuple(args.data), only=tuple(args.only))
     job = Job(**given)
-    return getattr(import_module(f"tactile_tools.training.{job.model}"), f"train_{job.model}")(job)
+    name = job.model.replace("-", "_")
+    return getattr(import_module(f"tactile_tools.training.{name}"), f"train_{name}")(job)
 
 
 def add_train(commands: Commands) -> None:
     """Add the subcommand."""
     train = commands.add("train", _train, "train, export and score a model; run it again to resume")
     add = train.add_argument
-    add("model", choices=("touch", "slip"))
+    add("model", choices=("touch", "slip", "segmenter", "grasp", "classifier"))
     add(
         "data",
         nargs="*",
         type=Path,
-        help="labelled folders, bags or CSV lists (default: simulation)",
+        help="recordings, or for segmenter and grasp, folders of meshes (default: simulation)",
     )
     add_out(train)
     add("--only", nargs="+", default=[], metavar="GLOB", help="paths of a CSV list to use")
-    add("--architecture", help="touch: joint or resnet18; slip: window, resnet18 or resnet3d")
+    add(
+        "--architecture",
+        help="touch: joint or resnet18; slip: window, resnet18 or resnet3d; "
+"segmenter: votes or mask-rcnn; grasp: fcn or gqcnn",
+    )
     add(
         "--from",
         dest="start",
@@ -40,10 +45,16 @@ def add_train(commands: Commands) -> None:
     add("--layers", choices=("last", "few", "all"), help="which layers to train")
     add("--steps", type=bounded(int, 1, 1e7), help="batches to train on")
     add(
+        "--minutes",
+        type=bounded(float, 0.01, 1e5),
+        help="segmenter: processor time, in place of --steps",
+    )
+    add("--cache", type=Path, metavar="DIR", help="keep simulated scenes here, for other jobs too")
+    add(
         "--simulated",
         type=bounded(int, 0, 5e5),
         metavar="N",
-        help="simulated frames (touch) or clips (slip) to add",
+        help="simulated frames (touch), clips (slip) or scenes to add",
     )
     add("--frames", type=bounded(int, 2, 128), help="clip length of the slip ResNets (default: 12)")
     add("--folds", type=bounded(int, 0, 1000), default=0, help="cross-validate first")

@@ -30,6 +30,8 @@ class Job:
     start: str | None = None  # scratch, pretrained, or a model file
     layers: str | None = None  # last, few or all
     steps: int | None = None
+    minutes: float | None = None
+    cache: Path | None = None
     simulated: int | None = None
     frames: int | None = None
     folds: int = 0
@@ -48,7 +50,16 @@ class Job:
         """The command that repeats this job, with file names but none of the user's folders."""
         words = ["tactile", "train", self.model, *(path.name for path in self.data)]
         words += ["--only", *self.only] if self.only else []
-        options = ("architecture", "start", "layers", "steps", "simulated", "frames", "seed")
+        options = (
+            "architecture",
+            "start",
+            "layers",
+            "steps",
+            "minutes",
+            "simulated",
+            "frames",
+            "seed",
+        )
         for name in options:
             if (value := getattr(self, name)) is not None:
                 words += ["--from" if name == "start" else f"--{name}", Path(str(value)).name]

@@ -52,7 +52,7 @@ def starting_network(job: Job) -> Network:
     torch.manual_seed(job.seed)
     network = ARCHITECTURES[str(job.architecture)]()
     prepare(network, job)
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last)
 
 
 def trained(

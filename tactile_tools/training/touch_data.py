@@ -13,7 +13,7 @@ from tactile_core.images import resized
 from tactile_perception.touch.views import COARSE_PX, FINE_PX, landscape
 from tactile_sim.gel.examples import examples
 from tactile_tools.datasets import LabelledFrame, Origin
-from tactile_tools.workers import mapped
+from tactile_tools.training.shards import simulated_shards
 
 _SHARD_FRAMES = 500
 _BACKGROUNDS_PER_SENSOR = 32
@@ -55,21 +55,11 @@ def real_frames(frames: Iterable[LabelledFrame]) -> tuple[Columns, list[Origin],
     )
 
 
-def _shard(
-    backgrounds: Sequence[Sequence[Array]], cache: Path | None, seed: int
-) -> tuple[Array, Array]:
-    file = cache / f"{seed}.npz" if cache else None
-    if file and file.exists():
-        with np.load(file) as stored:
-            return stored["images"], stored["faint"]
+def _shard(backgrounds: Sequence[Sequence[Array]], seed: int) -> dict[str, Array]:
     drawn = islice(examples(seed, backgrounds), _SHARD_FRAMES)
     rows = [(_stacked(e.rgb, e.reference, e.contact), e.needs_reference) for e in drawn]
     images, faint = (np.array(column) for column in zip(*rows, strict=True))
-    if file:
-        file.parent.mkdir(exist_ok=True)
-        np.savez(draft := file.with_suffix(".part.npz"), images=images, faint=faint)
-        draft.replace(file)
-    return images, faint
+    return {"images": images, "faint": faint}
 
 
 def simulated_frames(
@@ -80,9 +70,7 @@ def simulated_frames(
 ) -> Columns:
     """At least `count` frames, in seeded shards that `cache` keeps for a resumed job."""
     seeds = range(first_seed, first_seed - (-count // _SHARD_FRAMES))
-    images = np.empty((len(seeds), _SHARD_FRAMES, *COARSE_PX[::-1], 7), np.uint8)
-    faint = np.empty(images.shape[:2], bool)
-    for index, shard in enumerate(mapped(partial(_shard, backgrounds, cache), seeds, "simulating")):
-        images[index], faint[index] = shard
+    shards = simulated_shards(partial(_shard, backgrounds), seeds, cache)
+    images, faint = shards["images"], shards["faint"]
     frames, always = images.reshape(-1, *images.shape[2:]), np.ones(faint.size, bool)
     return frames, np.asarray(frames[..., 6].any((1, 2))), always, faint.ravel(), always

@@ -1,0 +1,55 @@
+"""Depth frames from a bag."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from tactile_core.errors import TactileError, unknown_name
+from tactile_core.rgbd import RgbdFrame, RgbdStream, RgbdTopics
+from tactile_core.transforms import TransformTree
+from tactile_drivers.recordings.bags import Bag, Losses
+from tactile_drivers.recordings.footage import is_depth_topic
+
+
+def rgbd_topics(bag: Bag, values: Mapping[str, Any]) -> dict[str, Any]:
+    """`RgbdTopics`' values: as given, else for the first depth that has CameraInfo, else none."""
+    topics = bag.find_topics()
+    given = {name: value for name, value in values.items() if name in RgbdTopics.declarations()}
+    for key in ("depth_topic", "color_topic", "info_topic"):
+        if given.get(key) and given[key] not in topics:
+            raise unknown_name(key, given[key], topics)
+    depths = sorted(
+        (n for n, t in topics.items() if is_depth_topic(t)), key=lambda n: ("aligned" not in n, n)
+    )
+    for depth in [given["depth_topic"]] if given.get("depth_topic") else depths:
+        # Only our own cameras' depth, or one that says so, is known to be aligned to colour.
+        colour = depth.replace("aligned_depth_to_color/", "color/").replace(
+            "depth/image_raw", "color/image_raw"
+        )
+        found = {
+            "depth_topic": depth,
+            "color_topic": colour if colour in topics and colour != depth else "",
+        }
+        info = RgbdTopics.from_mapping(found | given).camera_topic
+        if info in topics:
+            return found | given
+        if given.get("depth_topic"):
+            raise TactileError(f"The bag has no {info}. Set info_topic:=.")
+    return {}
+
+
+def bag_frames(
+    bag: Bag, params: RgbdTopics, stream: RgbdStream, tree: TransformTree, losses: Losses
+) -> Iterator[RgbdFrame]:
+    """In recorded order, while `tree` follows the bag's TF."""
+    count = 0
+    for topic, message in bag.messages([params.camera_topic, *stream.images], tree, losses):
+        frames = []
+        with losses.counting(f"A message on {topic} was skipped"):
+            frames = stream.add(topic, message)
+        count += len(frames)
+        yield from frames
+    yield from (last := stream.flush())
+    if early := stream.pairer.paired - count - len(last):
+        losses.add(f"{early} depth images were skipped: they came before any CameraInfo.")
+    for topic, missing in stream.pairer.missing.items():
+        losses.add(f"{missing} depth images had no partner on {topic}.")

@@ -1,0 +1,1 @@
+"""Parallel-jaw grasps from depth."""

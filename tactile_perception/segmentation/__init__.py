@@ -1,0 +1,1 @@
+"""Masks of unknown objects from depth, and names for them."""

@@ -1,0 +1,91 @@
+"""The object classifier and its training. Needs torch; no node imports it."""
+
+import itertools
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tactile_core import training
+from tactile_core.arrays import Array
+from tactile_perception.segmentation.classifier import cut_out
+from tactile_perception.touch.resnets import ResNet18
+
+_LEVELS = torch.tensor(list(itertools.product(np.linspace(0, 1, 5), repeat=3)), dtype=torch.float32)
+_EXAMPLES = 4000
+
+
+class ClassifierNet(nn.Module):
+    """A frozen ResNet-18's middle features and a colour histogram, under a small trained head."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.resnet = ResNet18(3).requires_grad_(False)
+        self.head = nn.Sequential(
+            nn.BatchNorm1d(256 + len(_LEVELS)),
+            nn.Dropout(0.3),
+            nn.Linear(256 + len(_LEVELS), classes + 1),
+        )
+
+    def features(self, cuts: Tensor) -> Tensor:
+        """Of a batch of `cut_out`s."""
+        planes, net = cuts.permute(0, 3, 1, 2).float() / 255, self.resnet
+        stem = net.pool(net.bn1(net.conv1((planes[:, :3] - 0.45 * planes[:, 3:]) / 0.226)).relu())
+        looks = net.layer3(net.layer2(net.layer1(stem))).mean((2, 3))
+        pixels = functional.avg_pool2d(planes, 3).flatten(2).transpose(1, 2)
+        # Shading scales a pixel, so most of its brightness is divided out.
+        colours = pixels[..., :3] / (
+            0.8 * pixels[..., :3].amax(2, keepdim=True) + 0.2 * pixels[..., 3:] + 1e-3
+        )
+        near = (20 * (2 * colours @ _LEVELS.T - (_LEVELS**2).sum(1))).softmax(2)
+        shares = (near * pixels[..., 3:]).sum(1) / (pixels[..., 3:].sum(1) + 1e-3)
+        return torch.cat([looks, shares.sqrt()], 1)
+
+    def forward(self, cuts: Tensor) -> tuple[Tensor]:
+        return (self.head(self.features(cuts)).softmax(1),)
+
+
+def _varied(cut: Array, other: Array, foreign: bool, rng: np.random.Generator) -> Array:
+    """As it might look in a heap: turned, squashed, partly hidden, smaller, in other light."""
+    side = len(cut)
+    turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 360), 0.7)
+    turn[0] *= rng.uniform(0.6, 1)
+    cut = cv2.warpAffine(cut[:, :: rng.choice((1, -1))], turn, (side, side))
+    mask = whole = cut[..., 3] > 200
+    if rng.random() < 0.6:
+        mask = whole & (np.roll(other[..., 3], rng.integers(side, size=2), (0, 1)) < 128)
+        mask = mask if mask.sum() > 0.3 * whole.sum() else whole
+    rgb = cut[..., :3]
+    if foreign:  # a like shape in other colours is none of the user's objects
+        rgb = 0.25 * (255 - rgb) + 0.75 * rng.uniform(0, 255, 3)
+    light = rng.uniform(0.55, 1.35) * rng.normal(1, 0.06, 3)
+    rgb = cv2.GaussianBlur(cv2.convertScaleAbs(rgb * light), (0, 0), rng.uniform(0.2, 1.2))
+    return cut_out(rgb, mask)
+
+
+def train_head(
+    network: ClassifierNet, cuts: Array, classes: Array, schedule: training.Schedule
+) -> None:
+    """Features of varied copies are computed once, so the head trains in seconds."""
+    rng, count = np.random.default_rng(schedule.seed), classes.max() + 1
+    wanted = np.arange(max(_EXAMPLES, 60 * count)) % (count + 1)
+    rows = [rng.choice(np.flatnonzero((classes == n) | (n == count))) for n in wanted]
+    varied = np.stack(
+        [
+            _varied(cuts[row], cuts[rng.integers(len(cuts))], n == count, rng)
+            for row, n in zip(rows, wanted, strict=True)
+        ]
+    )
+    with torch.no_grad():
+        features = torch.cat(
+            [network.eval().features(part) for part in torch.from_numpy(varied).split(128)]
+        )
+    features, truth = features.to(schedule.device), torch.from_numpy(wanted).to(schedule.device)
+
+    def losses(rng: np.random.Generator) -> dict[str, Tensor]:
+        batch = rng.integers(len(truth), size=128)
+        return {"class": functional.cross_entropy(network.head(features[batch]), truth[batch])}
+
+    training.fit(network.head, losses, schedule, None)
