@@ -17,6 +17,7 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(std_msgs REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
+find_package(action_msgs REQUIRED)
 mend_ros_wheel_targets()
 
 if(SKBUILD) # first, or they would inherit this package's exports
@@ -24,7 +25,7 @@ if(SKBUILD) # first, or they would inherit this package's exports
   add_subdirectory(cmake/wheel_interfaces/control_msgs)
 endif()
 
-file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" msg/*.msg srv/*.srv)
+file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" msg/*.msg srv/*.srv action/*.action)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES std_msgs geometry_msgs sensor_msgs)
 mend_generated_target()
 

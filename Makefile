@@ -4,7 +4,7 @@ VENV := .venv
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH LD_LIBRARY_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-BUILT_FROM := CMakeLists.txt package.xml pyproject.toml $(shell find cmake msg srv -type f 2>/dev/null)
+BUILT_FROM := CMakeLists.txt package.xml pyproject.toml $(shell find action cmake msg srv -type f 2>/dev/null)
 
 .PHONY: demo test setup lint colcon lock
 

@@ -7,6 +7,7 @@ import numpy as np
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 
+TOOL_LABEL, TARGET_LABEL = 1, 2  # in a cloud's `label` field; any other value is ignored
 _TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), 1))
 
 
@@ -48,3 +49,25 @@ def cloud_points(message: Any) -> tuple[Array, Array | None]:
         return points_m[finite], None
     packed = np.ascontiguousarray(fields[colour]).view(np.uint8).reshape(-1, 4)[finite]
     return points_m[finite], packed[:, 1:] if message.is_bigendian else packed[:, 2::-1]
+
+
+def labelled_points(message: Any) -> tuple[Array, Array]:
+    """The finite points as float32 Nx3, and their `label` field."""
+    fields = cloud_fields(message)
+    if not {"x", "y", "z", "label"} <= set(fields.dtype.names or ()):
+        raise TactileError("A labelled cloud needs the fields x, y, z and label.")
+    points_m = np.stack([fields[axis].ravel() for axis in "xyz"], 1).astype(np.float32, copy=False)
+    finite = np.isfinite(points_m).all(1)
+    return points_m[finite], fields["label"].ravel()[finite]
+
+
+def surface_samples(triangles_m: Array, count: int) -> Array:
+    """Points spread over Nx3x3 triangles by their area; the same ones each time."""
+    rng, sides = np.random.default_rng(0), triangles_m[:, 1:] - triangles_m[:, :1]
+    areas = np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1).cumsum()
+    if not (len(areas) and 0 < areas[-1] < np.inf):
+        raise TactileError("The mesh has no surface.")
+    faces = np.searchsorted(areas, (rng.permutation(count) + 0.5) * areas[-1] / count)
+    weights = rng.random((count, 2))
+    weights = np.where(weights.sum(1, keepdims=True) > 1, 1 - weights, weights)
+    return np.asarray(triangles_m[faces, 0] + np.einsum("nk,nkd->nd", weights, sides[faces]))

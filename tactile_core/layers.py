@@ -1,5 +1,7 @@
 """Pieces that several networks share. Needs torch; no node imports it."""
 
+from itertools import pairwise
+
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -29,3 +31,10 @@ class Residual(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         return (image + self.change(image)).relu_()
+
+
+def mlp(*widths: int) -> nn.Sequential:
+    """Linear layers, each with a ReLU."""
+    return nn.Sequential(
+        *(layer for a, b in pairwise(widths) for layer in (nn.Linear(a, b), nn.ReLU()))
+    )

@@ -37,17 +37,33 @@ class ModelCard:
         return {_METADATA_KEY: json.dumps(asdict(self))}
 
 
+def write_card(graph: Any, card: ModelCard, path: Path) -> None:
+    """Write an ONNX graph with this card in it, whole or not at all, and the card beside it."""
+    from onnx.helper import set_model_props
+
+    set_model_props(graph, card.as_metadata())
+    path.with_suffix(".part").write_bytes(graph.SerializeToString())
+    path.with_suffix(".part").replace(path)
+    rows = "".join(f"| {key} | `{json.dumps(value)}` |\n" for key, value in asdict(card).items())
+    path.with_suffix(".md").write_text(f"# {path.name}\n\n| field | value |\n|---|---|\n{rows}")
+
+
 class Model:
     """A checked model file, run by ONNX Runtime on one thread."""
 
     def __init__(
-        self, path: str | Path, task: str, providers: Sequence[str] = ("CPUExecutionProvider",)
+        self,
+        path: str | Path,
+        task: str | tuple[str, ...],
+        providers: Sequence[str] = ("CPUExecutionProvider",),
     ) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime as ort
 
         ort.disable_telemetry_events()
         path = Path(path).expanduser()
+        tasks = (task,) if isinstance(task, str) else task
+        task = " or ".join(tasks)
         remedy = f"Give a file made by `tactile train {task}`."
         if not path.is_file():
             raise TactileError(f"There is no model file {path}. {remedy}")
@@ -73,14 +89,14 @@ class Model:
             raise TactileError(f"{path} has no tactile_manipulation model card. {remedy}") from None
         if newer:
             raise TactileError(f"{path} is from a newer release. Upgrade tactile_manipulation.")
-        if self.card.task != task:
+        if self.card.task not in tasks:
             raise TactileError(f"{path} is a {self.card.task} model, not a {task} model. {remedy}")
-        self._input = self._session.get_inputs()[0].name
+        self._inputs = [entry.name for entry in self._session.get_inputs()]
         self.outputs = [output.name for output in self._session.get_outputs()]
 
-    def run(self, batch: Array) -> list[Array]:
+    def run(self, *batches: Array) -> list[Array]:
         """The outputs, in the order of `outputs`."""
-        return list(self._session.run(self.outputs, {self._input: batch}))
+        return list(self._session.run(self.outputs, dict(zip(self._inputs, batches, strict=True))))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Depth, colour and camera messages in, result messages out: the same live and offline."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, ClassVar, Generic, TypeVar
@@ -97,6 +97,27 @@ class RgbdStream:
         return [RgbdFrame(depth, self.camera, *rest) for depth, *rest in sets if self.camera]
 
 
+def follow_rgbd(
+    node: TactileNode[Any], coloured: bool, heard: Callable[[RgbdFrame], None], queue_depth: int = 1
+) -> RgbdStream:
+    """Subscribe to the topics in a node's parameters. Errors of `heard` show in its diagnostics."""
+    topics: RgbdTopics = node.params
+    stream = RgbdStream(topics, coloured)
+
+    def on_message(topic: str, message: Any) -> None:
+        for frame in stream.add(topic, message)[-queue_depth:]:
+            with node.reporting("depth"):
+                heard(frame)
+
+    node.subscribe(
+        CameraInfo, topics.camera_topic, partial(on_message, topics.camera_topic), required=False
+    )
+    for topic in stream.images:
+        depth = queue_depth if topic == topics.depth_topic else 10
+        node.subscribe(image_type(topic), topic, partial(on_message, topic), depth=depth)
+    return stream
+
+
 class Analysis(Generic[P]):
     """What one node makes of each frame. `tactile eval` runs the same object."""
 
@@ -124,20 +145,10 @@ class RgbdNode(TactileNode[P]):
         self.analysis = self.analysis_type(self.params, TransformTree())
         if self.analysis.uses_tf:
             self.analysis.tree = self.follow_tf()
-        self.stream = RgbdStream(self.params, self.analysis.coloured)
         self._outputs = {
             topic: self.publisher(kind, topic) for topic, kind in self.analysis.topics.items()
         }
-        info = self.params.camera_topic
-        self.subscribe(CameraInfo, info, partial(self._on_message, info), required=False)
-        for topic in self.stream.images:
-            depth = self.queue_depth if topic == self.params.depth_topic else 10
-            self.subscribe(image_type(topic), topic, partial(self._on_message, topic), depth=depth)
-
-    def _on_message(self, topic: str, message: Any) -> None:
-        for frame in self.stream.add(topic, message)[-self.queue_depth :]:
-            with self.reporting("analysis"):
-                self.on_frame(frame)
+        self.stream = follow_rgbd(self, self.analysis.coloured, self.on_frame, self.queue_depth)
 
     def on_frame(self, frame: RgbdFrame) -> None:
         """Publish what has a listener."""

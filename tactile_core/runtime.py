@@ -75,18 +75,18 @@ class Graph:
         self.executor.add_node(node)
         return node
 
-    def spin(self, until: Callable[[], bool]) -> None:
-        """Run callbacks until the condition holds; it is checked at least 20 times a second."""
+    def spin(self, until: Callable[[], bool], every_s: float = 0.05) -> None:
+        """Run callbacks until the condition holds; it is checked that often."""
         from rclpy.task import Future
 
         never = Future()
         while not until():
-            self.executor.spin_until_future_complete(never, 0.05)
+            self.executor.spin_until_future_complete(never, every_s)
 
     def spin_for(self, duration_s: float) -> None:
         """Run callbacks for about that long."""
         end_s = time.monotonic() + duration_s
-        self.spin(lambda: time.monotonic() > end_s)
+        self.spin(lambda: time.monotonic() > end_s, min(duration_s, 0.05))
 
     def __enter__(self) -> "Graph":
         return self

@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,6 +15,7 @@ _HEADER_WITHIN_LINES = 50
 _FLAGS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y"), True)
 _FLAGS |= dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n"), False)
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_PLAIN_NUMBERS = re.compile(r"-?\d{1,30}(\.\d+)?(;-?\d{1,30}(\.\d+)?)*", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Row:
     cells: dict[str, str]
     place: str  # file and line, for messages
     comma_is_decimal: bool
+    header: Sequence[str]
 
     def text(self, *columns: str) -> str | None:
         """The first of these columns that is filled in."""
@@ -49,6 +51,23 @@ class Row:
         ):
             raise self.error(f"{column} is '{text}'. Write a plain number, such as 1234.5.")
         return value
+
+    def numbers(self, columns: Sequence[str]) -> list[float]:
+        """All of these, none of them empty."""
+        cells = [self.cells.get(column, "") for column in columns]
+        if _PLAIN_NUMBERS.fullmatch(joined := ";".join(cells)) and joined.count(";") < len(
+            cells
+        ):  # as nearly all rows are
+            return list(map(float, cells))
+        values = [self.number(column) for column in columns]
+        if None in values:
+            name = columns[values.index(None)]
+            raise self.error(
+                f"{name} is empty."
+                if name in self.cells
+                else f"the row is too short: it has no {name}."
+            )
+        return [value or 0.0 for value in values]
 
     def count(self, column: str) -> int | None:
         """A whole number from 0. 1.000 is refused: it is one or a thousand."""
@@ -93,7 +112,10 @@ def read_table(
                 if (
                     not any(cells)
                     or cells[0].startswith("# ")  # a comment, which #DIV/0! is not
-                    or [column_name(c) for c in cells] == names
+                    or (
+                        column_name(cells[0]) == names[0]
+                        and [column_name(c) for c in cells] == names
+                    )
                 ):
                     continue
                 place = f"{path}, line {skip + lines.line_num}"
@@ -101,11 +123,21 @@ def read_table(
                     raise TactileError(
                         f"{place} has more cells than the header. Quote or remove them."
                     )
-                yield Row(dict(zip(names, cells, strict=False)), place, separator != ",")
+                yield Row(dict(zip(names, cells, strict=False)), place, separator != ",", names)
     except UnicodeDecodeError:
         raise TactileError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
     except (OSError, csv.Error) as error:
         raise TactileError(f"Cannot read {path}: {error}") from None
+
+
+def has_header(path: Path, is_header: Callable[[Collection[str]], bool]) -> bool:
+    """Whether `read_table` would find such a line."""
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
+        return bool(
+            _find_header(
+                [stream.readline(1 << 16) for _ in range(_HEADER_WITHIN_LINES)], is_header
+            )[2]
+        )
 
 
 def _find_header(

@@ -1,11 +1,10 @@
 """The training loop and export that every model shares. Needs torch; no node imports it."""
 
-import json
 import math
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from tqdm import tqdm
 
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
-from tactile_core.models import Model, ModelCard
+from tactile_core.models import Model, ModelCard, write_card
 
 _CHECKPOINT_EVERY_S = 30.0
 _WARM_UP = 0.03  # share of the steps over which the learning rate rises
@@ -99,7 +98,8 @@ def _set_training(network: nn.Module) -> None:
     """Training mode, except that a frozen batch norm keeps its statistics."""
     network.train()
     for module in network.modules():
-        if isinstance(module, nn.modules.batchnorm._BatchNorm) and not module.weight.requires_grad:
+        normalises = isinstance(module, nn.modules.batchnorm._BatchNorm)
+        if normalises and any(not weight.requires_grad for weight in module.parameters()):
             module.eval()
 
 
@@ -118,7 +118,7 @@ def mixed_precision(device: str) -> torch.autocast:
 
 def export(
     network: nn.Module,
-    example: Array,
+    example: Array | Sequence[Array],
     outputs: Sequence[str],
     card: ModelCard,
     path: Path,
@@ -129,12 +129,13 @@ def export(
     The input may have any length along `free_axes`.
     """
     network.cpu().eval()
+    examples = [example] if isinstance(example, np.ndarray) else example
     draft = path.with_suffix(".part")
     with warnings.catch_warnings(action="ignore"):
         # The tracing exporter, unfolded, keeps torch's names: fine-tuning reads weights by them.
         torch.onnx.export(
             network,
-            (torch.from_numpy(example),),
+            tuple(map(torch.from_numpy, examples)),
             draft,
             input_names=["input"],
             output_names=list(outputs),
@@ -143,28 +144,20 @@ def export(
             do_constant_folding=False,
             dynamo=False,
         )
-    _store_card(draft, card)
+    graph = onnx.load(draft, format="protobuf")
+    onnx.helper.set_model_props(graph, card.as_metadata())
+    draft.write_bytes(graph.SerializeToString())
     with torch.no_grad():
-        expected = network(torch.from_numpy(example))
-    for ours, theirs in zip(expected, Model(draft, card.task).run(example), strict=True):
+        expected = network(*map(torch.from_numpy, examples))
+    for ours, theirs in zip(expected, Model(draft, card.task).run(*examples), strict=True):
         if not np.allclose(ours.numpy(), theirs, rtol=1e-3, atol=1e-3):
             raise TactileError(f"The export in {draft} disagrees with torch, so it was not kept.")
-    draft.replace(path)
-    relabel(path, card)
-
-
-def _store_card(path: Path, card: ModelCard) -> None:
-    graph, draft = onnx.load(path, format="protobuf"), path.with_suffix(".part")
-    onnx.helper.set_model_props(graph, card.as_metadata())
-    onnx.save(graph, draft, format="protobuf")
-    draft.replace(path)
+    write_card(graph, card, path)
 
 
 def relabel(path: Path, card: ModelCard) -> None:
-    """Give a model file another card, as once it has been scored, and write that out beside it."""
-    _store_card(path, card)
-    rows = "".join(f"| {key} | `{json.dumps(value)}` |\n" for key, value in asdict(card).items())
-    path.with_suffix(".md").write_text(f"# {path.name}\n\n| field | value |\n|---|---|\n{rows}")
+    """Give a model file another card, as once it has been scored."""
+    write_card(onnx.load(path, format="protobuf"), card, path)
 
 
 def load_weights(network: nn.Module, path: Path) -> None:

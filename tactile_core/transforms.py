@@ -3,16 +3,26 @@
 import math
 from bisect import bisect_left
 from collections import deque
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from tactile_core.errors import TactileError
 from tactile_core.geometry import Pose
+from tactile_core.parameters import Parameters, parameter
 from tactile_core.stamps import seconds
 
 TF_TOPICS = {"/tf": False, "/tf_static": True}  # and whether each is static
 _JUMP_BACK_S = 1.0  # a clock that goes back further than this was reset
+
+
+@dataclass(frozen=True)
+class ArmFrames(Parameters):
+    """Where the arm is on TF."""
+
+    base_frame: str = parameter("base_link", "Frame of the commands; its z is up.")
+    tool_frame: str = parameter("tool0", "The tool point on TF. It must be the gate's.")
 
 
 class _Link:
@@ -65,6 +75,10 @@ class TransformTree:
             link.stamps_s.popleft()
             link.values.popleft()
 
+    def adopt(self, other: "TransformTree") -> None:
+        """Take over another tree's frames, in place of any of the same name."""
+        self._links |= other._links
+
     def lookup(self, target: str, source: str, stamp_s: float, max_skew_s: float = 0.1) -> Pose:
         """`source` in `target` at that time. The nearest sample may be `max_skew_s` away."""
         up, down = self._path(target, source)
@@ -79,6 +93,11 @@ class TransformTree:
         """The latest time at which the way between two frames is known; None if it is fixed."""
         links = (self._links[frame] for frames in self._path(target, source) for frame in frames)
         return min((link.stamps_s[-1] for link in links if not link.static), default=None)
+
+    def newest(self, target: str, source: str, now_s: float) -> tuple[Pose, float]:
+        """The latest pose and its time. A fixed one is as of now."""
+        stamp_s = self.newest_s(target, source) or now_s
+        return self.lookup(target, source, stamp_s), stamp_s
 
     def _path(self, target: str, source: str) -> tuple[list[str], list[str]]:
         """The frames from each of the two up to their common ancestor, which is left out."""

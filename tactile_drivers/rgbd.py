@@ -23,6 +23,11 @@ class RgbdPublishers:
             node.publisher(CameraInfo, f"camera/{kind}/camera_info") for kind in ("color", "depth")
         ]
 
+    @property
+    def heard(self) -> bool:
+        """Whether anything listens to either image."""
+        return any(publisher.get_subscription_count() for publisher in self.images)
+
     def publish(self, rgb: Array, depth_m: Array, camera: Intrinsics, stamp: Header) -> None:
         """One aligned pair. Depth goes as metres, which keeps units finer than a millimetre."""
         matrix = np.array(

@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tactile_core.depth import Intrinsics as Intrinsics
+    from tactile_perception.cloth.finder import ClothCornerFinder as ClothCornerFinder
     from tactile_perception.cloud.builder import CloudBuilder as CloudBuilder
     from tactile_perception.grasping.planner import GraspPlanner as GraspPlanner
+    from tactile_perception.pads.contact import PadAnalyser as PadAnalyser
+    from tactile_perception.pads.tilt import FootTiltEstimator as FootTiltEstimator
     from tactile_perception.segmentation.classifier import ObjectClassifier as ObjectClassifier
     from tactile_perception.segmentation.segmenter import ObjectSegmenter as ObjectSegmenter
     from tactile_perception.touch.processor import TactileProcessor as TactileProcessor
@@ -14,7 +17,10 @@ if TYPE_CHECKING:
     from tactile_perception.wrench.conditioner import WrenchConditioner as WrenchConditioner
 
 _MODULES = {
+    "ClothCornerFinder": "cloth.finder",
     "CloudBuilder": "cloud.builder",
+    "FootTiltEstimator": "pads.tilt",
+    "PadAnalyser": "pads.contact",
     "GraspPlanner": "grasping.planner",
     "Intrinsics": "cloud.builder",
     "ObjectClassifier": "segmentation.classifier",

@@ -33,6 +33,7 @@ class DepthSensor:
     edge_loss: float = 0.5
     holes: float = 0.01
     fills_holes: bool = False
+    bands_m: float = 0.0  # a Kinect shifts upright strips of its image against each other
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "DepthSensor":
@@ -84,6 +85,9 @@ class DepthSensor:
             nearness = np.where(np.abs(blend - nearness) < 0.06 * nearness, blend, nearness)
         nearness = nearness + self.noise_m * smooth_noise(rng, shape, self.grain_px * zoom)
         nearness += self.warp_m * smooth_noise(rng, shape, shape[1] / 2.5)
+        if self.bands_m:
+            strips = np.cumsum(rng.random(shape[1]) < rng.uniform(3, 14) / shape[1])
+            nearness += rng.normal(0, self.bands_m, strips[-1] + 1).astype(np.float32)[strips]
         if self.step_m > 1e-4:
             nearness = np.round(nearness / self.step_m) * self.step_m
         read_m = np.where(lost, 0, 1 / np.maximum(nearness, 0.01)).astype(np.float32)
@@ -96,5 +100,7 @@ class DepthSensor:
     def _shadows(self, nearness: Array, focal_px: float) -> Array:
         """Where something nearer hides the surface from the projector or the second lens."""
         way = 1 if self.baseline_m < 0 else -1
-        there_px = np.arange(nearness.shape[1], dtype=np.float32) + nearness[:, ::way] * (focal_px * abs(self.baseline_m))
+        there_px = np.arange(nearness.shape[1], dtype=np.float32) + nearness[:, ::way] * (
+            focal_px * abs(self.baseline_m)
+        )
         return np.asarray(np.maximum.accumulate(there_px, 1) > there_px + 0.7)[:, ::way]

@@ -36,6 +36,59 @@ def render(
     return np.divide(1, nearness, out=nearness, where=nearness > 0), seen
 
 
+def coloured(
+    depth_m: Array,
+    seen: Array,
+    lens: Intrinsics,
+    colours: Array,
+    light: Sequence[float] | Array = (0.4, 0.5, 0.77),
+) -> Array:
+    """Uint8 RGB of `render`'s result: a colour for each body, and `light` in the optical frame."""
+    rgb = np.zeros((*seen.shape, 3), np.uint8)
+    _shade(
+        depth_m,
+        seen,
+        lens.fx,
+        lens.cx,
+        lens.cy,
+        np.asarray(colours, float),
+        np.asarray(light, float),
+        rgb,
+    )
+    return rgb
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _shade(
+    depth_m: Array,
+    seen: Array,
+    focal_px: float,
+    cx: float,
+    cy: float,
+    colours: Array,
+    light: Array,
+    rgb: Array,
+) -> None:
+    height, width = seen.shape
+    for row in range(height):
+        for column in range(width):
+            body = seen[row, column]
+            if body < 0:
+                continue
+            # Slopes are taken towards a neighbour on the same body, so outlines stay clean.
+            across = 1 if column + 1 < width and seen[row, column + 1] == body else -1
+            down = 1 if row + 1 < height and seen[row + 1, column] == body else -1
+            here_m = depth_m[row, column]
+            x = (here_m / max(depth_m[row, column + across], 1e-3) - 1) * across * focal_px
+            y = (here_m / max(depth_m[row + down, column], 1e-3) - 1) * down * focal_px
+            z = 1 - (x * (column - cx) + y * (row - cy)) / focal_px
+            facing = (x * light[0] + y * light[1] + z * light[2]) / np.sqrt(x * x + y * y + z * z)
+            for channel in range(3):
+                rgb[row, column, channel] = min(
+                    colours[body, channel] * (0.45 + 0.55 * max(facing, 0)), 255
+                )
+
+
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _draw(
     triangles: Array,

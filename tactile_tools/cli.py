@@ -11,6 +11,8 @@ from typing import Any
 from tactile_core.errors import TactileError
 from tactile_tools.arguments import Arguments, Commands, add_out, bounded
 from tactile_tools.calibration.command import add_calibrate
+from tactile_tools.demos import SCENES, run_demo
+from tactile_tools.scoring.tasks import TASKS, score
 from tactile_tools.training.command import add_train
 
 _INTERRUPTED = 130
@@ -27,7 +29,6 @@ def show(result: Any, as_json: bool) -> None:
 
 
 def _demo(args: Arguments) -> Any:
-    from tactile_tools.demos import run_demo
     from tactile_tools.outputs import unused
 
     out = args.out or unused(Path("out") / args.scene)
@@ -87,11 +88,15 @@ def _collect(args: Arguments) -> Any:
 
 
 def _score(args: Arguments) -> Any:
-    from tactile_tools.scoring.tasks import score
-
     return score(
         args.task, args.episodes, args.seed, args.policy, args.data, args.only, args.overrides
     )
+
+
+def _export(args: Arguments) -> Any:
+    from tactile_tools.export.firmware import export_model
+
+    return export_model(args.model, args.out, args.language, args.overwrite)
 
 
 def _bench(args: Arguments) -> Any:
@@ -106,9 +111,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = Commands(parser, "command")
 
     demo = commands.add("demo", _demo, "run a simulated rig, and report", "a parameter of its rig")
-    demo.add_argument(
-        "scene", nargs="?", default="grip", help="grip (the default), touch or guarded-move"
-    )
+    demo.add_argument("scene", nargs="?", default="grip", help=", ".join(SCENES))
     add_out(demo, required=False)
 
     run = commands.add("run", _run, "start a rig in one process", "a parameter, as in ros2 launch")
@@ -124,7 +127,9 @@ def build_parser() -> argparse.ArgumentParser:
         "eval", _eval, "judge every frame of a recording", "a parameter of a perception node"
     )
     evaluate.add_argument(
-        "input", type=Path, help="a bag, video, image folder, depth file or wrench CSV"
+        "input",
+        type=Path,
+        help="a bag, video, image folder, depth file, or CSV of wrenches or pads",
     )
     add_out(evaluate)
     evaluate.add_argument("--profile", help="the sensor's profile (default: generic)")
@@ -151,20 +156,27 @@ def build_parser() -> argparse.ArgumentParser:
     add_calibrate(commands)
     add_train(commands)
 
-    score = commands.add(
+    trials = commands.add(
         "score",
         _score,
         "trials in simulation, or on labelled data",
         "a parameter of what is scored",
     )
-    score.add_argument("task", help="grip, guarded-move, touch, slip, segment, grasp or classifier")
-    score.add_argument("--episodes", type=bounded(int, 1, 1e6), default=20, help="simulated trials")
-    score.add_argument("--seed", type=bounded(int, 0, 2**31), default=0)
-    score.add_argument("--policy", default="default", help="a baseline, such as off")
-    score.add_argument("--data", type=Path, help="a CSV list of real recordings")
-    score.add_argument(
+    trials.add_argument("task", help=", ".join(TASKS))
+    trials.add_argument(
+        "--episodes", type=bounded(int, 1, 1e6), default=20, help="simulated trials"
+    )
+    trials.add_argument("--seed", type=bounded(int, 0, 2**31), default=0)
+    trials.add_argument("--policy", default="default", help="a baseline, such as off")
+    trials.add_argument("--data", type=Path, help="a CSV list of real recordings")
+    trials.add_argument(
         "--only", nargs="+", default=[], metavar="GLOB", help="paths of --data to use"
     )
+
+    export = commands.add("export", _export, "write a foot model for a microcontroller")
+    export.add_argument("model", type=Path, help="from `tactile train foot-tilt` or `foot-edge`")
+    export.add_argument("--language", choices=("micropython", "c"), default="micropython")
+    add_out(export)
 
     bench = commands.add("bench", _bench, "time the suite beside its baselines")
     bench.add_argument("names", nargs="*", metavar="NAME", help="which benchmarks (default: all)")

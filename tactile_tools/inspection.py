@@ -12,6 +12,8 @@ from tactile_drivers.recordings.wrenches import WRENCH
 
 _USES = {
     WRENCH: "tactile eval, and tactile calibrate force or payload",
+    "tactile_manipulation/msg/Taxels": "tactile eval, and tactile train foot-tilt or foot-edge",
+    "sensor_msgs/msg/PointCloud2": "with a `label` field, tactile train tool-flow",
     "sensor_msgs/msg/CameraInfo": "intrinsics for the depth beside it",
     "tf2_msgs/msg/TFMessage": "frames for clouds and payloads",
     **{

@@ -2,20 +2,35 @@
 
 import os
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from multiprocessing import get_context
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
+from uuid import uuid4
 
 import cv2
 from tqdm import tqdm
 
 T = TypeVar("T")
 R = TypeVar("R")
+_MADE: dict[str, Any] = {}  # the newest `Recipe`'s object in this process
 
 
 def _begin_worker() -> None:
     cv2.setNumThreads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers on Ctrl-C
+
+
+class Recipe(Generic[R]):
+    """An object that each worker makes once, such as a policy. Bad settings are refused here."""
+
+    def __init__(self, kind: Callable[..., R], settings: Mapping[str, Any]) -> None:
+        self._kind, self._settings, self._key = kind, tuple(settings.items()), uuid4()
+        self()
+
+    def __call__(self) -> R:
+        if _MADE.get("key") != self._key:
+            _MADE.update(made=self._kind(**dict(self._settings)), key=self._key)
+        return _MADE["made"]
 
 
 def mapped(function: Callable[[T], R], items: Sequence[T], title: str) -> Iterator[R]:

@@ -121,10 +121,9 @@ class GateNode(TactileNode[GateParameters]):
         self.gate.needs_wrench |= self.count_publishers(self.resolve_topic_name("wrench")) > 0
 
     def _sense_pose(self, ros_s: float) -> None:
-        frames = self.params.base_frame, self.params.tool_frame
         try:
-            stamp_s = self._tree.newest_s(*frames) or ros_s
-            self.gate.sense_pose(self._tree.lookup(*frames, stamp_s), self._steady_s(stamp_s))
+            pose, stamp_s = self._tree.newest(self.params.base_frame, self.params.tool_frame, ros_s)
+            self.gate.sense_pose(pose, self._steady_s(stamp_s))
             self.resolved("pose")
         except TactileError as error:
             self.problem("pose", str(error) if self.gate.enabled else "")

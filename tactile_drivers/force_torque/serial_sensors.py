@@ -7,10 +7,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
-import serial
-
 from tactile_core.errors import TactileError
 from tactile_drivers.force_torque.samples import ForceTorqueSource, Sample
+from tactile_drivers.serial_line import open_line, serial_line
 
 _SILENT_AFTER_S = 0.5
 
@@ -62,12 +61,9 @@ class SerialSource(ForceTorqueSource):
     baud: ClassVar[int]
 
     def __init__(self, port: str, rate_hz: float, max_rate_hz: float) -> None:
-        if not port:
-            raise TactileError("Set `port` to the sensor's serial device. There is no default.")
         super().__init__(port, max_rate_hz)
         self.rate_hz = rate_hz
-        self.line = serial.Serial(None, self.baud, timeout=0.08, write_timeout=1, exclusive=True)
-        self.line.port = port
+        self.line = serial_line(port, self.baud, 0.08)
 
     def begin(self) -> Framer:
         """Start the sensor's stream."""
@@ -78,12 +74,7 @@ class SerialSource(ForceTorqueSource):
         raise NotImplementedError
 
     def open(self) -> None:
-        try:
-            self.line.open()
-        except serial.SerialException as error:
-            raise TactileError(
-                f"Cannot open {self.name} ({error}). Check `port`, and join the group `dialout`."
-            ) from None
+        open_line(self.line)
         self._framer = self.begin()
         self.expect_rate(self.rate_hz)
         self._framed_s = time.monotonic()

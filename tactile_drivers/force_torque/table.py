@@ -38,11 +38,7 @@ def read_wrenches(path: Path, rate_hz: float) -> Iterator[tuple[float, tuple[flo
                 raise row.error("the row is too short.")
             if len(columns) == 6 and not rate_hz:
                 raise TactileError(f"{path} has no column time_s. Add one, or give the rows' rate.")
-        values = []
-        for name in columns:
-            if (value := row.number(name)) is None:
-                raise row.error(f"{name} is empty.")
-            values.append(value)
+        values = row.numbers(columns)
         if len(values) > 6 and abs(values[6]) > 1e10:
             raise row.error(f"{columns[6]} is too large to be seconds. Convert it.")
         yield values[6] if len(values) > 6 else index / rate_hz, tuple(values[:6])

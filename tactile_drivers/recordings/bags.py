@@ -12,10 +12,12 @@ from typing import Any
 import yaml
 import zstandard
 from mcap.reader import SeekingReader
+from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from tactile_core.errors import TactileError
+from tactile_core.share import message_file
 from tactile_core.transforms import TF_TOPICS, TransformTree
 from tactile_drivers.recordings.storage import MAX_RECORD_BYTES, Topic, read_file, ros2_type
 
@@ -61,6 +63,18 @@ def typestore(ros1: bool = False) -> Typestore:
     return store
 
 
+def register_type(kind: str) -> None:
+    """Make an installed message type, and those it contains, known to the bag library."""
+    if kind in typestore().fielddefs:
+        return
+    definitions = get_types_from_msg(message_file(kind).read_text(), kind)
+    for _, (node, detail) in definitions[kind][1]:
+        inner: Any = detail[0] if node in (Nodetype.ARRAY, Nodetype.SEQUENCE) else (node, detail)
+        if inner[0] == Nodetype.NAME:
+            register_type(inner[1])
+    typestore().register(definitions)
+
+
 @dataclass(frozen=True)
 class Record:
     """One message, still serialised."""
@@ -74,6 +88,8 @@ class Record:
         store = typestore(self.topic.ros1)
         deserialise = store.deserialize_ros1 if self.topic.ros1 else store.deserialize_cdr
         try:
+            if self.topic.type not in store.fielddefs:
+                register_type(self.topic.type)
             data = self.data
             if not self.topic.ros1 and data.startswith(_ZSTD_MAGIC):
                 data = zstandard.ZstdDecompressor().stream_reader(data).read(MAX_RECORD_BYTES)
@@ -101,6 +117,16 @@ def storage_files(path: Path) -> list[Path]:
     found = {p for p in found if _STORAGE_NAME.fullmatch(p.name) and not p.name.startswith("._")}
     # `ros2 bag play` leaves an unpacked copy beside each compressed file.
     return in_natural_order(p for p in found if Path(f"{p}.zstd") not in found)
+
+
+def bags_in(paths: Iterable[Path]) -> list[Path]:
+    """Each path that is a bag, and the bags within each that is a folder of bags."""
+    found = []
+    for path in paths:
+        inner = in_natural_order(path.iterdir()) if path.is_dir() else []
+        whole = not inner or (path / "metadata.yaml").exists()
+        found += [path] if whole else [p for p in inner if storage_files(p)] or [path]
+    return found
 
 
 class Bag:

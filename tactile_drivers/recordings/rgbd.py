@@ -1,8 +1,12 @@
 """Depth frames from a bag."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
+from tactile_core.arrays import Array
+from tactile_core.depth import Intrinsics
 from tactile_core.errors import TactileError, unknown_name
 from tactile_core.rgbd import RgbdFrame, RgbdStream, RgbdTopics
 from tactile_core.transforms import TransformTree
@@ -53,3 +57,16 @@ def bag_frames(
         losses.add(f"{early} depth images were skipped: they came before any CameraInfo.")
     for topic, missing in stream.pairer.missing.items():
         losses.add(f"{missing} depth images had no partner on {topic}.")
+
+
+def coloured_frames(path: Path, every: int) -> Iterator[tuple[Array, Intrinsics, Array]]:
+    """Depth, camera and colour of every so many frames of a bag, as for training."""
+    bag = Bag(path)
+    if not (topics := rgbd_topics(bag, {})).get("color_topic"):
+        raise TactileError(f"{path} has no depth with CameraInfo and aligned colour.")
+    params = RgbdTopics.from_mapping(topics)
+    for frame in islice(
+        bag_frames(bag, params, RgbdStream(params, True), TransformTree(), Losses()), 0, None, every
+    ):
+        if frame.rgb is not None and frame.rgb.shape[:2] == frame.depth_m.shape:
+            yield frame.depth_m, frame.camera, frame.rgb

@@ -7,7 +7,6 @@ from typing import Any, Self
 from rclpy.serialization import serialize_message
 from rosbags.interfaces import (
     Connection,
-    Nodetype,
     Qos,
     QosDurability,
     QosHistory,
@@ -16,11 +15,9 @@ from rosbags.interfaces import (
     QosTime,
 )
 from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.typesys import get_types_from_msg
 
 from tactile_core.errors import TactileError
-from tactile_core.share import message_file
-from tactile_drivers.recordings.bags import typestore
+from tactile_drivers.recordings.bags import register_type, typestore
 
 _NEVER = QosTime(9223372036, 854775807)
 _LATCHED = Qos(
@@ -34,18 +31,6 @@ _LATCHED = Qos(
     _NEVER,
     False,
 )
-
-
-def register_type(kind: str) -> None:
-    """Make an installed message type, and those it contains, known to the bag library."""
-    if kind in typestore().fielddefs:
-        return
-    definitions = get_types_from_msg(message_file(kind).read_text(), kind)
-    for _, (node, detail) in definitions[kind][1]:
-        inner: Any = detail[0] if node in (Nodetype.ARRAY, Nodetype.SEQUENCE) else (node, detail)
-        if inner[0] == Nodetype.NAME:
-            register_type(inner[1])
-    typestore().register(definitions)
 
 
 class BagWriter:

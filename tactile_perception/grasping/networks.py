@@ -68,7 +68,8 @@ def _example(
     # The table is never found exactly.
     tilt_rad, lift_m = rng.normal(0, 0.006, 2), rng.normal(0, 0.001)
     centre = Pose(
-        np.append(middle_m, lift_m), quaternion_from_euler(tilt_rad[0], tilt_rad[1], turn * ANGLES_RAD[1])
+        np.append(middle_m, lift_m),
+        quaternion_from_euler(tilt_rad[0], tilt_rad[1], turn * ANGLES_RAD[1]),
     )
     frame = centre @ Pose(np.array([-0.5, -0.5, 0]) * (_SIDE - 1) * CELL_M)
     seen_from = Pose(stored[1:4], stored[4:]).inverse() @ frame

@@ -14,20 +14,22 @@ from tactile_core.jaws import CELL_M, heights_at
 from tactile_core.models import probabilities
 from tactile_perception.grasping.scene import Candidates, GraspScene
 
-CLUES = (
-    "constant",
-    "logit",
-    "low_logit",
-    "tight",
-    "wide",
-    "bite",
-    "thin_bite",
-    "off_middle",
-    "lopsided",
-    "shared",
-    "overtopped",
-    "unseen",
-)
+# Each with the sign that its weight may have. Left free, a weight can come out backwards by chance,
+# and the ranking would then seek that fault out.
+CLUES = {
+    "constant": 0,
+    "logit": 1,
+    "low_logit": 0,
+    "tight": -1,
+    "wide": -1,
+    "bite": 1,
+    "thin_bite": -1,
+    "off_middle": -1,
+    "lopsided": -1,
+    "shared": -1,
+    "overtopped": -1,
+    "unseen": -1,
+}
 _ALONG = np.linspace(-1, 1, 13)
 
 
@@ -65,15 +67,4 @@ def clues(scene: GraspScene, found: Candidates) -> Array:
 
 def success_odds(table: Array, weights: Sequence[float] | None) -> Array:
     """Probabilities from `clues`. A network that is not yet calibrated is taken at its word."""
-    return probabilities(table @ weights if weights else table[:, CLUES.index("logit")])
-
-
-def fitted_weights(table: Array, succeeded: Array) -> list[float]:
-    """Logistic regression by Newton's method, drawn slightly towards the network's own word."""
-    prior = np.eye(len(CLUES))[CLUES.index("logit")]
-    weights = np.zeros(len(CLUES))
-    for _ in range(25):
-        odds = probabilities(table @ weights)
-        curvature = (table.T * (odds * (1 - odds))) @ table + np.eye(len(CLUES))
-        weights += np.linalg.solve(curvature, table.T @ (succeeded - odds) + prior - weights)
-    return [round(weight, 4) for weight in weights.tolist()]
+    return probabilities(table @ weights if weights else table[:, 1])

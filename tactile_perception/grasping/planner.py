@@ -16,12 +16,11 @@ from tactile_core.errors import TactileError
 from tactile_core.jaws import CELL_M, Gripper, heights_at, palm_clears, under_jaws_m
 from tactile_core.models import Model, probabilities
 from tactile_core.parameters import parameter
-from tactile_core.support import Support
 from tactile_perception.grasping.odds import clues, success_odds
 from tactile_perception.grasping.results import Grasp, GraspPlan
 from tactile_perception.grasping.scene import Candidates, GraspScene, local_support
 from tactile_perception.grasping.search import DenseSearch, SampledSearch, with_crop_logits
-from tactile_perception.segmentation.segmenter import Cells, ObjectSegmenter, SegmenterSettings
+from tactile_perception.segmentation.segmenter import ObjectSegmenter, SegmenterSettings
 
 WEIGHTS_DIR = Path(__file__).parent / "weights"
 MAX_SCORED = 1000

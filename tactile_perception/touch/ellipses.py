@@ -52,9 +52,20 @@ def _ellipse(
     xx = (moments["mu20"] / count + 1 / 12) * scale[0] ** 2
     yy = (moments["mu02"] / count + 1 / 12) * scale[1] ** 2
     xy = moments["mu11"] / count * scale[0] * scale[1]
+    return ellipse_of((x_px, y_px), (xx, yy, xy), count * scale[0] * scale[1], shape, m_per_px)
+
+
+def ellipse_of(
+    center_px: tuple[float, ...],
+    variances: tuple[float, float, float],
+    area_px: float,
+    shape: tuple[int, ...],
+    m_per_px: float,
+) -> ContactEllipse:
+    """From a centroid and the xx, yy and xy moments, in an image of this shape."""
+    (x_px, y_px), (xx, yy, xy) = center_px, variances
     spread = math.hypot(xx - yy, 2 * xy)
     major_px, minor_px = math.sqrt(2 * (xx + yy + spread)), math.sqrt(2 * (xx + yy - spread))
-    area_px = count * scale[0] * scale[1]
     return ContactEllipse(
         center_px=(x_px, y_px),
         semi_major_px=major_px,

@@ -1,7 +1,7 @@
 """A `TactileResult` as ROS messages."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from builtin_interfaces.msg import Duration
@@ -27,7 +27,12 @@ def touch_message(touch: Touch, header: Header) -> msg.Touch:
 def later_messages(result: TactileResult, header: Header) -> Iterator[tuple[str, Any]]:
     """The other topics and their messages, the most urgent first."""
     yield "slip", msg.Slip(header=header, **vars(result.slip))
-    yield "contacts", msg.Contacts(header=header, contacts=[_ellipse(c) for c in result.contacts])
+    yield "contacts", contacts_message(result.contacts, header)
+
+
+def contacts_message(contacts: Iterable[ContactEllipse], header: Header) -> msg.Contacts:
+    """The message for the topic `contacts`."""
+    return msg.Contacts(header=header, contacts=list(map(_ellipse, contacts)))
 
 
 def _ellipse(contact: ContactEllipse) -> msg.ContactEllipse:

@@ -11,11 +11,11 @@ import trimesh
 from scipy.cluster.vq import kmeans2
 
 from tactile_core.errors import TactileError
+from tactile_core.meshes import read_mesh
 from tactile_sim.objects.shapes import MAKERS, Shape, from_parts
 
 SPLITS = ("train", "validation", "test")
 _SUFFIXES = (".obj", ".stl", ".ply", ".off", ".glb")
-_MAX_MESH_BYTES = 200 << 20
 _USUAL_M = (0.02, 0.4)  # the longest side of a mesh that is taken to be in metres
 _PATCHES = 14
 _MESH_SHARE = 0.3
@@ -41,18 +41,10 @@ def mesh_files(folders: Sequence[Path]) -> tuple[Path, ...]:
 @lru_cache(maxsize=1024)
 def load_shape(path: Path) -> Shape:
     """A mesh in metres or millimetres. One of any other size is scaled to a length of 11 cm."""
-    if path.stat().st_size > _MAX_MESH_BYTES:
-        raise TactileError(f"{path} is over the 200 MiB limit for a mesh. Simplify it.")
-    try:
-        loaded = trimesh.load_mesh(path, skip_materials=True)
-        mesh = trimesh.Trimesh(loaded.vertices, loaded.faces)
-        sides = np.sort(mesh.extents)
-        if not sides[0] > 1e-3 * sides[2]:
-            raise ValueError("it is flat")
-    except Exception as error:  # each format's reader has errors of its own
-        raise TactileError(f"{path} holds no solid mesh ({error}). Mend or remove it.") from None
-    units = (unit for unit in (1, 1e-3) if _USUAL_M[0] <= sides[2] * unit <= _USUAL_M[1])
-    mesh.apply_scale(next(units, 0.11 / sides[2]))
+    mesh = read_mesh(path)
+    longest = mesh.extents.max()
+    units = (unit for unit in (1, 1e-3) if _USUAL_M[0] <= longest * unit <= _USUAL_M[1])
+    mesh.apply_scale(next(units, 0.11 / longest))
     bodies = [
         body for body in mesh.split(only_watertight=False, repair=False) if len(body.faces) > 3
     ]

@@ -98,7 +98,8 @@ def _rounded(size_m: Array, around: float, along: float) -> Array:
     return np.asarray(points / length[:, None] * size_m / 2)
 
 
-def _hollow(kind: str, outside_m: list[tuple[float, float]], wall_m: float, closed: bool) -> Shape:
+def hollow(kind: str, outside_m: list[tuple[float, float]], wall_m: float, closed: bool) -> Shape:
+    """A wall turned from (radius, height) pairs, with a floor if `closed`."""
     inside_m = [(r - wall_m, z) for r, z in outside_m]
     ends = np.linspace(0, math.tau, _SEGMENTS + 1)
     parts = [
@@ -140,7 +141,7 @@ def _bottle(rng: np.random.Generator) -> Shape:
 def _cup(rng: np.random.Generator) -> Shape:
     radius, height = rng.uniform((0.022, 0.04), (0.038, 0.09))
     outside = [(radius * rng.uniform(0.65, 1), 0), (radius, height)]
-    cup = _hollow("cup", outside, rng.uniform(0.002, 0.005), True)
+    cup = hollow("cup", outside, rng.uniform(0.002, 0.005), True)
     if rng.random() < 0.6:
         return cup
     handle = [block((0.028, 0.01, 0.006), (radius + 0.006, 0, z * height)) for z in (-0.25, 0.3)]
@@ -152,12 +153,12 @@ def _cup(rng: np.random.Generator) -> Shape:
 def _bowl(rng: np.random.Generator) -> Shape:
     radius, height = rng.uniform((0.028, 0.02), (0.037, 0.04))
     outside = [(0.5 * radius, 0), (0.85 * radius, 0.4 * height), (radius, height)]
-    return _hollow("bowl", outside, 0.003, True)
+    return hollow("bowl", outside, 0.003, True)
 
 
 def _ring(rng: np.random.Generator) -> Shape:
     radius, height, wall = rng.uniform((0.022, 0.012, 0.004), (0.037, 0.04, 0.012))
-    return _hollow("ring", [(radius, 0), (radius, height)], wall, False)
+    return hollow("ring", [(radius, 0), (radius, height)], wall, False)
 
 
 def _bracket(rng: np.random.Generator) -> Shape:

@@ -39,12 +39,13 @@ def add_object(
     bulks = np.array([np.ptp(part, axis=0).prod() for part in shape.parts_m])
     for index, part_m in enumerate(shape.parts_m):
         share = bulks[index] / bulks.sum()
-        _add_hull(spec, body, f"{name}_{index}", part_m, mass=mass_kg * share, **surface)
+        add_hull(spec, body, f"{name}_{index}", part_m, mass=mass_kg * share, **surface)
 
 
-def _add_hull(
+def add_hull(
     spec: mujoco.MjSpec, body: mujoco.MjsBody, name: str, points_m: Array, **more: object
 ) -> None:
+    """A convex geom."""
     spec.add_mesh(name=name, uservert=points_m.ravel(), maxhullvert=56)
     body.add_geom(type=_GEOM.mjGEOM_MESH, meshname=name, **more)
 
@@ -84,7 +85,7 @@ class HeapWorld:
         self.gripper = gripper or Gripper()
         spec = mujoco.MjSpec.from_string(_hand_xml(self.gripper))
         for index, part_m in enumerate(self.container.parts_m() if self.container else ()):
-            _add_hull(spec, spec.worldbody, f"bin{index}", part_m)
+            add_hull(spec, spec.worldbody, f"bin{index}", part_m)
         for index, (shape, pose) in enumerate(zip(layout.shapes, layout.poses, strict=True)):
             add_object(spec, f"object{index}", shape, pose, rng)
         self.model = spec.compile()

@@ -1,4 +1,4 @@
-"""Segmentation and grasp planning beside the networks that they replace."""
+"""Segmentation, grasp planning and cloth corners beside the networks that they replace."""
 
 import time
 from collections.abc import Sequence
@@ -10,35 +10,20 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
-from torch import Tensor, nn
 
 from tactile_core.arrays import Array
 from tactile_core.depth import Intrinsics
+from tactile_perception.cloth.finder import ClothCornerFinder
 from tactile_perception.grasping.planner import GraspPlanner
 from tactile_perception.segmentation.planes import input_planes, resampled
 from tactile_perception.segmentation.segmenter import ObjectSegmenter
+from tactile_sim.cloth.cell import BedCell
 from tactile_sim.objects.staging import Staging
-from tactile_tools.bench.timing import child, mean_ms, one_core
+from tactile_tools.bench.originals import DexNet2, yolo_picker
+from tactile_tools.bench.timing import child, compared, mean_ms, one_core
 
 _CROPS = 400
 Views = Sequence[tuple[Array, Intrinsics]]
-
-
-class DexNet2(nn.Module):
-    """Dex-Net 2.0's GQ-CNN, rebuilt from its description."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        layers: list[nn.Module] = []
-        for index, kernel in enumerate((7, 5, 3, 3)):
-            layers += [nn.Conv2d(64 if index else 1, 64, kernel, padding="same"), nn.ReLU()]
-            layers += [nn.LocalResponseNorm(5), nn.MaxPool2d(2)] if index % 2 else []
-        self.image = nn.Sequential(*layers, nn.Flatten(), nn.Linear(64 * 64, 1024), nn.ReLU())
-        self.depth = nn.Sequential(nn.Linear(1, 16), nn.ReLU())
-        self.merged = nn.Sequential(nn.Linear(1040, 1024), nn.ReLU(), nn.Linear(1024, 2))
-
-    def forward(self, crops: Tensor, depths: Tensor) -> Tensor:
-        return self.merged(torch.cat([self.image(crops), self.depth(depths)], 1))
 
 
 @cache
@@ -69,7 +54,6 @@ def _by_size(method: Any) -> dict[str, float]:
 
 def grasp() -> dict[str, Any]:
     """A whole plan on heaps of ten, against only the forward pass of the original."""
-    torch.set_num_threads(1)
     network, crops = DexNet2().eval(), torch.rand(_CROPS, 1, 32, 32)
     with one_core(), torch.inference_mode():
         ours = _by_size(GraspPlanner().plan)
@@ -84,14 +68,13 @@ def grasp() -> dict[str, Any]:
         with child("tactile_tools", "eval", str(file), "--out", scratch, camera) as process:
             process.wait()
         ours["command_line_s"] = round(time.monotonic() - began_s, 2)
-    return ours | {"dex_net_2_ms": theirs_ms, "ratio": round(theirs_ms / ours["ms"], 1)}
+    return compared(ours, "dex_net_2", theirs_ms)
 
 
 def segmenter() -> dict[str, Any]:
     """Against Mask R-CNN at the same input size, held to as many masks as there are objects."""
     from tactile_perception.segmentation.mask_rcnn import MaskRcnn
 
-    torch.set_num_threads(1)
     network = MaskRcnn().eval()
     network.detector.roi_heads.detections_per_img = 10
     view = resampled(*heaps()[0], (320, 240))
@@ -101,4 +84,24 @@ def segmenter() -> dict[str, Any]:
         theirs_ms = mean_ms(
             lambda planes, _: network(planes), [torch.from_numpy(input_planes(view, None)[None])]
         )
-    return ours | {"mask_rcnn_ms": theirs_ms, "ratio": round(theirs_ms / ours["ms"], 1)}
+    return compared(ours, "mask_rcnn", theirs_ms)
+
+
+def cloth() -> dict[str, Any]:
+    """Corners and coverage of a messy bed, against only the forward pass of the original."""
+    cell, finder, network = BedCell(900), ClothCornerFinder(), yolo_picker().eval()
+    views = [(cell.depth_m(), cell.view.lens) for _ in range(10)]
+    large = [
+        (
+            cv2.resize(depth_m, (2048, 1536), interpolation=cv2.INTER_NEAREST),
+            lens.resized((640, 480), (2048, 1536)),
+        )
+        for depth_m, lens in views
+    ]
+    with one_core(), torch.inference_mode():
+        ours = {
+            "ms": _timed(finder.find, views),
+            "ten_times_the_pixels_ms": _timed(finder.find, large),
+        }
+        theirs_ms = mean_ms(lambda image, _: network(image), [torch.rand(1, 3, 448, 448)])
+    return compared(ours, "yolo", theirs_ms)

@@ -19,6 +19,10 @@ BENCHMARKS = {
     "workcell": "robot.workcell",
     "segmenter": "depth.segmenter",
     "grasp": "depth.grasp",
+    "cloth": "depth.cloth",
+    "tool-flow": "policies.tool_flow",
+    "peg": "policies.peg",
+    "feet": "policies.feet",
 }
 _ONLY_BY_NAME = {"force-torque-soak": "robot.force_torque_soak"}
 

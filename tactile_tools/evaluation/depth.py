@@ -1,4 +1,4 @@
-"""Clouds, objects and grasps from a bag's depth images, or from one depth file."""
+"""Clouds, objects, grasps and cloth corners from a bag's depth images, or from one depth file."""
 
 import csv
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -24,6 +24,7 @@ from tactile_core.transforms import TransformTree
 from tactile_drivers.recordings.bags import Bag, Losses
 from tactile_drivers.recordings.rgbd import bag_frames
 from tactile_drivers.recordings.writer import BagWriter
+from tactile_perception.cloth.node import ClothAnalysis
 from tactile_perception.cloud.node import CloudAnalysis
 from tactile_perception.grasping.node import GraspAnalysis
 from tactile_perception.segmentation.node import ObjectAnalysis
@@ -54,7 +55,15 @@ def _grasp_rows(message: Any) -> Iterable[Sequence[Any]]:
         yield g.quality, *g.center_px, g.angle_rad, g.width_m, *pose
 
 
+def _corner_rows(message: Any) -> Iterable[Sequence[Any]]:
+    for corner in message.corners:
+        yield corner.confidence, *corner.point_px, *xyz(corner.point), message.coverage
+
+
 TASKS = {
+    "cloth": _Task(
+        ClothAnalysis, "cloth/overlay", "confidence x_px y_px x_m y_m z_m coverage", _corner_rows
+    ),
     "cloud": _Task(CloudAnalysis),
     "objects": _Task(
         ObjectAnalysis,
@@ -77,12 +86,16 @@ DEPTH_OUTPUTS = tuple(
 @dataclass(frozen=True)
 class DepthChoices(Parameters):
     tasks: tuple[str, ...] = parameter(
-        ("cloud", "objects", "grasps"), "What to make of depth.", item=str
+        ("cloud", "objects", "grasps"),
+        "What to make of depth; `cloth` is a further choice.",
+        item=str,
     )
     intrinsics: tuple[float, ...] = parameter((), "fx, fy, cx and cy of a depth file.", unit="px")
 
 
-DEPTH_PARAMETERS = set(DepthChoices.declarations()).union(*(task.analysis.parameters_type.declarations() for task in TASKS.values()))
+DEPTH_PARAMETERS = set(DepthChoices.declarations()).union(
+    *(task.analysis.parameters_type.declarations() for task in TASKS.values())
+)
 
 
 class _Run:

@@ -5,8 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from manipulation_policies.insertion.node import InsertionParameters
+from manipulation_policies.tool_flow.node import ToolFlowParameters
 from tactile_core.errors import TactileError, unknown_name
 from tactile_core.runtime import stop_requests
+from tactile_core.tables import has_header
+from tactile_drivers.pads.table import has_pads
 from tactile_drivers.recordings.bags import Bag, Losses, storage_files
 from tactile_drivers.recordings.footage import gel_topics, open_footage
 from tactile_drivers.recordings.rgbd import rgbd_topics
@@ -17,12 +21,23 @@ from tactile_tools.depth_files import is_depth_file
 from tactile_tools.evaluation.depth import DEPTH_OUTPUTS, DEPTH_PARAMETERS, DepthPart
 from tactile_tools.evaluation.gels import GelPart
 from tactile_tools.evaluation.labels import Labels
+from tactile_tools.evaluation.pads import PadOptions, PadPart
 from tactile_tools.evaluation.part import Part
+from tactile_tools.evaluation.policies import POLICIES
 from tactile_tools.evaluation.wrenches import WrenchPart
 from tactile_tools.outputs import claim_folder
 from tactile_tools.report.page import write_report
 
-OUTPUT_NAMES = ("bag", "results.csv", "wrench.csv", "summary.json", "report.html", *DEPTH_OUTPUTS)
+OUTPUT_NAMES = (
+    "bag",
+    "results.csv",
+    "wrench.csv",
+    "summary.json",
+    "report.html",
+    "feet.csv",
+    "actions.csv",
+    *DEPTH_OUTPUTS,
+)
 
 
 def evaluate(
@@ -68,15 +83,12 @@ def _parts(
     fps: float,
     losses: Losses,
 ) -> list[Part]:
-    declared = [
-        TouchParameters.declarations(),
-        WrenchParameters.declarations(),
-        DEPTH_PARAMETERS,
-    ]
+    kinds = (TouchParameters, WrenchParameters, PadOptions, ToolFlowParameters, InsertionParameters)
+    declared = [*(kind.declarations() for kind in kinds), DEPTH_PARAMETERS]
     known = {name for names in declared for name in names}
     for name in given.keys() - known:
         raise unknown_name("parameter", name, known)
-    for_gels, for_wrench, for_depth = (
+    for_gels, for_wrench, for_pads, *_, for_depth = (
         {n: v for n, v in given.items() if n in names} for names in declared
     )
     if (is_depth := is_depth_file(recording)) or recording.suffix.lower() in (
@@ -88,6 +100,8 @@ def _parts(
             raise TactileError("Labels are for gel frames. Leave --labels out.")
         if is_depth:
             return [DepthPart(recording, for_depth, losses)]
+        if has_header(recording, has_pads):
+            return [PadPart(recording, for_pads, losses)]
         return [WrenchPart(recording, "", for_wrench, fps, losses)]
     chosen = list(dict.fromkeys([*topics, *filter(None, [for_gels.get("image_topic")])]))
     parts: list[Part] = []
@@ -98,6 +112,10 @@ def _parts(
             parts.append(WrenchPart(recording, topic, for_wrench, fps, losses))
         if found := rgbd_topics(bag, for_depth):
             parts.append(DepthPart(bag, for_depth | found, losses))
+        if PadPart.arrays_in(bag):
+            parts.append(PadPart(bag, for_pads, losses))
+        # A policy is replayed only if its model is named, since each fits one task.
+        parts += [kind(bag, given, losses) for name, kind in POLICIES.items() if name in given]
         has_gels = bool(chosen or labels or gel_topics(bag.topics))
     if has_gels or not parts:  # with nothing at all, this says what the recording lacks
         footage = open_footage(recording, chosen, fps)

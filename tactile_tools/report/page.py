@@ -3,12 +3,13 @@
 import math
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from PIL import Image
 
 from tactile_core.arrays import Array
 from tactile_core.images import encode_jpeg, resized
@@ -102,7 +103,17 @@ class Section:
             return
         scale = self.picture_px / max(rgb.shape[:2])
         size_px = (max(round(rgb.shape[1] * scale), 1), max(round(rgb.shape[0] * scale), 1))
-        self.pictures.append((caption, b64encode(encode_jpeg(resized(rgb, size_px), 80)).decode()))
+        self.pictures.append((caption, _inline("jpeg", encode_jpeg(resized(rgb, size_px), 80))))
+
+    def add_animation(self, caption: str, frames: Sequence[Array], fps: float, file: Path) -> None:
+        """Write the frames to a GIF file, and show that."""
+        first, *rest = (Image.fromarray(rgb) for rgb in frames)
+        first.save(file, save_all=True, append_images=rest, duration=1000 / fps, loop=0)
+        self.pictures.append((caption, _inline("gif", file.read_bytes())))
+
+
+def _inline(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{b64encode(content).decode()}"
 
 
 def write_report(

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from itertools import count, islice
 from typing import Any
 
@@ -19,11 +19,10 @@ from tactile_perception.grasping.search import DenseSearch, SampledSearch
 from tactile_sim.objects.staging import Staging
 from tactile_sim.objects.views import Viewpoint
 from tactile_sim.objects.world import HeapWorld
-from tactile_tools.workers import mapped
+from tactile_tools.workers import Recipe, mapped
 
 HEAP_OBJECTS = 10
 _LOOKS = 3  # noise may hide a grasp in one image
-_Settings = tuple[tuple[str, Any], ...]
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,6 @@ class Attempt:
     lifted: int
     kind: str  # of the object, if it was alone
     left: int
-
-
-@cache
-def _planner(settings: _Settings) -> GraspPlanner:
-    return GraspPlanner(**dict(settings))
 
 
 def execute(world: HeapWorld, view: Viewpoint, grasp: Grasp) -> int:
@@ -59,10 +53,10 @@ def _random_grasps(planner: GraspPlanner, depth_m: Array, view: Viewpoint) -> Se
 
 
 def _clear(
-    staging: Staging, objects: int, policy: str, settings: _Settings, seed: int
+    staging: Staging, objects: int, policy: str, recipe: Recipe[GraspPlanner], seed: int
 ) -> list[Attempt]:
     """Until all is gone, nothing is offered, or three in a row fail. A lone object gets one try."""
-    planner = _planner(settings)
+    planner = recipe()
     world, view, rng = staging.heap(objects, seed, planner.settings.gripper)
     attempts: list[Attempt] = []
     kind = world.shapes[0].kind if objects == 1 else ""
@@ -106,14 +100,13 @@ def score_grasps(
     staging: Staging, seeds: range, policy: str, settings: Mapping[str, Any]
 ) -> dict[str, Any]:
     """As many single objects as seeds, and then heaps until as many attempts were made in them."""
-    frozen = tuple(({"method": "cem"} if policy == "cem" else {}).items()) + tuple(settings.items())
-    _planner(frozen)  # bad settings are refused before any worker starts
-    singles = list(mapped(partial(_clear, staging, 1, policy, frozen), seeds, "single objects"))
+    recipe = Recipe(GraspPlanner, ({"method": "cem"} if policy == "cem" else {}) | dict(settings))
+    singles = list(mapped(partial(_clear, staging, 1, policy, recipe), seeds, "single objects"))
     heaps: list[list[Attempt]] = []
     fresh = count(seeds.start)
     while (missing := len(seeds) - sum(map(len, heaps))) > 0:
         batch = list(islice(fresh, math.ceil(missing / (HEAP_OBJECTS - 1))))
-        heaps += mapped(partial(_clear, staging, HEAP_OBJECTS, policy, frozen), batch, "heaps")
+        heaps += mapped(partial(_clear, staging, HEAP_OBJECTS, policy, recipe), batch, "heaps")
     kinds = Counter(run[0].kind for run in singles if run)
     lifted = Counter(run[0].kind for run in singles if run and run[0].lifted)
     single = _summary(singles) | {
@@ -127,8 +120,8 @@ def score_grasps(
     }
 
 
-def _trials(staging: Staging, settings: _Settings, seed: int) -> list[Array]:
-    planner = _planner(settings)
+def _trials(staging: Staging, recipe: Recipe[GraspPlanner], seed: int) -> list[Array]:
+    planner = recipe()
     world, view, rng = staging.heap(
         (HEAP_OBJECTS, 1, 1, HEAP_OBJECTS, 4, 1)[seed % 6], seed, planner.settings.gripper
     )
@@ -156,5 +149,5 @@ def _trials(staging: Staging, settings: _Settings, seed: int) -> list[Array]:
 
 def calibration_trials(staging: Staging, seeds: range, settings: Mapping[str, Any]) -> Array:
     """Rows of a grasp's clues, and then whether it lifted one object."""
-    work = partial(_trials, replace(staging, split="train"), tuple(settings.items()))
+    work = partial(_trials, replace(staging, split="train"), Recipe(GraspPlanner, settings))
     return np.array([row for rows in mapped(work, seeds, "calibrating") for row in rows])

@@ -3,7 +3,7 @@
 import contextlib
 import io
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,18 +21,15 @@ from tactile_perception.segmentation.clustering import clustered
 from tactile_perception.segmentation.segmenter import ObjectSegmenter, Segmentation
 from tactile_sim.objects.staging import Staging
 from tactile_tools.depth_files import beside, listed_scenes
-from tactile_tools.workers import mapped
+from tactile_tools.workers import Recipe, mapped
 
 _LEAST_VISIBLE_PX = 50
-_Settings = tuple[tuple[str, Any], ...]
+_Methods = dict[str, Callable[[Array, Intrinsics, Array | None], Segmentation]]
 
 
-@cache
-def _methods(
-    settings: _Settings,
-) -> dict[str, Callable[[Array, Intrinsics, Array | None], Segmentation]]:
+def _methods(**settings: Any) -> _Methods:
     """The baselines' thresholds are the best of a grid, on validation heaps."""
-    segmenter = ObjectSegmenter(**dict(settings))
+    segmenter = ObjectSegmenter(**settings)
     return {
         "segmenter": lambda depth_m, camera, _: segmenter.segment(depth_m, camera),
         "euclidean_clustering": lambda depth_m, camera, region: clustered(
@@ -81,12 +78,12 @@ def coco_scores(truth: list[dict[str, Any]], found: list[dict[str, Any]]) -> dic
 
 
 def _heap_masks(
-    staging: Staging, settings: _Settings, seed: int
+    staging: Staging, recipe: Recipe[_Methods], seed: int
 ) -> dict[str, list[dict[str, Any]]]:
     depth_m, camera, labels = heap_image(staging, seed)
     visible = np.flatnonzero(np.bincount(labels.ravel())[1:] >= _LEAST_VISIBLE_PX) + 1
     masks = {"truth": coco_masks(labels, dict.fromkeys(visible.tolist(), 1.0), seed)}
-    for name, method in _methods(settings).items():
+    for name, method in recipe().items():
         result = method(depth_m, camera, labels > 0)  # the baselines are told what is background
         masks[name] = coco_masks(result.labels, {o.label: o.score for o in result.objects}, seed)
     return masks
@@ -96,10 +93,10 @@ def score_heaps(
     staging: Staging, seeds: Sequence[int], settings: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The segmenter beside both clustering baselines."""
-    names = _methods(frozen := tuple(settings.items()))
-    images = list(mapped(partial(_heap_masks, staging, frozen), seeds, "segmenting"))
+    recipe = Recipe(_methods, settings)
+    images = list(mapped(partial(_heap_masks, staging, recipe), seeds, "segmenting"))
     masks = {name: [entry for image in images for entry in image[name]] for name in images[0]}
-    scores = {name: coco_scores(masks["truth"], masks[name]) for name in names}
+    scores = {name: coco_scores(masks["truth"], masks[name]) for name in recipe()}
     return {"episodes": len(seeds), "objects": len(masks["truth"]), **scores}
 
 
@@ -121,7 +118,7 @@ def overlap_scores(found: Array, truth: Array) -> tuple[float, float, float]:
 
 def score_scenes(table: Path, only: Sequence[str], settings: Mapping[str, Any]) -> dict[str, Any]:
     """Means over the scenes of a list that have instance labels."""
-    methods = _methods(tuple(settings.items()))
+    methods = _methods(**settings)
     rows = []
     for scene in listed_scenes(table, "instances", only):
         truth = read_pixels(beside(table, str(scene.row.text("instances"))), cv2.IMREAD_UNCHANGED)

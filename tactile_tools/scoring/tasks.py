@@ -13,6 +13,7 @@ Scores = dict[str, Any]
 
 @dataclass(frozen=True)
 class _Request:
+    task: str
     seeds: range
     policy: str
     data: Path | None
@@ -75,6 +76,32 @@ def _classifier(asked: _Request) -> Scores:
     return score_classifier(Staging.from_mapping(asked.settings), asked.seeds)
 
 
+def _tool_use(asked: _Request) -> Scores:
+    from tactile_tools.scoring.tool_use import score_tool_use
+
+    return score_tool_use(asked.task, asked.seeds, asked.policy, asked.settings)
+
+
+def _peg(asked: _Request) -> Scores:
+    from tactile_tools.scoring.peg import score_peg
+
+    return score_peg(asked.seeds, asked.policy, asked.settings)
+
+
+def _cloth(asked: _Request) -> Scores:
+    from tactile_tools.scoring.cloth import score_listed, score_picks
+
+    if asked.data:
+        return score_listed(asked.data, asked.only, asked.settings)
+    return score_picks(asked.seeds, asked.settings)
+
+
+def _bed(asked: _Request) -> Scores:
+    from tactile_tools.scoring.bed import score_beds
+
+    return score_beds(asked.seeds, asked.policy, asked.settings)
+
+
 @dataclass(frozen=True)
 class _Task:
     run: Callable[[_Request], Scores]
@@ -90,6 +117,12 @@ TASKS = {
     "segment": _Task(_segment, takes_data=True),
     "grasp": _Task(_grasp, ("cem", "random")),
     "classifier": _Task(_classifier),
+    "cloth": _Task(_cloth, takes_data=True),
+    "bed": _Task(_bed, ("highest-point", "oracle")),
+    "peg": _Task(_peg, ("spiral",)),
+    **dict.fromkeys(
+        ("pour-3d", "pour-6d", "scoop-4d", "scoop-6d"), _Task(_tool_use, ("demonstrator", "blind"))
+    ),
 }
 
 
@@ -113,6 +146,6 @@ def score(
     if policy not in (policies := ("default", *known.baselines)):
         raise unknown_name("policy", policy, policies)
     scores = known.run(
-        _Request(range(seed, seed + episodes), policy, data, only, dict(settings or {}))
+        _Request(task, range(seed, seed + episodes), policy, data, only, dict(settings or {}))
     )
     return scores if data else scores | {"simulated": True}

@@ -13,10 +13,8 @@ from tactile_core import training
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 from tactile_core.images import read_pixels, read_rgb, resized
-from tactile_core.rgbd import RgbdStream, RgbdTopics
-from tactile_core.transforms import TransformTree
-from tactile_drivers.recordings.bags import Bag, Losses, storage_files
-from tactile_drivers.recordings.rgbd import bag_frames, rgbd_topics
+from tactile_drivers.recordings.bags import storage_files
+from tactile_drivers.recordings.rgbd import coloured_frames
 from tactile_perception.segmentation.classifier import SIDE_PX, cut_out
 from tactile_perception.segmentation.classifier_network import ClassifierNet, train_head
 from tactile_perception.segmentation.segmenter import ObjectSegmenter
@@ -41,16 +39,10 @@ def _from_photo(path: Path) -> tuple[Array, Array]:
 
 def _from_bag(path: Path) -> Iterator[tuple[Array, Array]]:
     """The largest object in every tenth frame."""
-    bag, segmenter = Bag(path), ObjectSegmenter()
-    topics = rgbd_topics(bag, {})
-    if not topics.get("color_topic"):
-        raise TactileError(f"{path} has no depth with CameraInfo and aligned colour.")
-    params = RgbdTopics.from_mapping(topics)
-    frames = bag_frames(bag, params, RgbdStream(params, True), TransformTree(), Losses())
-    for frame in islice(frames, 0, None, _BAG_EVERY):
-        found = segmenter.segment(frame.depth_m, frame.camera)
-        if found.objects and frame.rgb is not None and frame.rgb.shape[:2] == found.labels.shape:
-            yield frame.rgb, found.labels == max(found.objects, key=lambda seen: seen.area_px).label
+    segmenter = ObjectSegmenter()
+    for depth_m, camera, rgb in coloured_frames(path, _BAG_EVERY):
+        if (found := segmenter.segment(depth_m, camera)).objects:
+            yield rgb, found.labels == max(found.objects, key=lambda seen: seen.area_px).label
 
 
 def _cuts(folder: Path) -> list[Array]:

@@ -5,14 +5,21 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from tactile_core.errors import TactileError
 from tactile_tools.arguments import Arguments, Commands, add_out, bounded
+
+_TAKE_SETTINGS = ("tool-flow", "multimodal", "peg", "foot-tilt", "foot-edge")
 
 
 def _train(args: Arguments) -> Any:
     from tactile_tools.training.job import Job
 
-    given: dict[str, Any] = {field.name: getattr(args, field.name) for field in fields(Job)}
-    given.update(data=tuple(args.data), only=tuple(args.only))
+    given: dict[str, Any] = {
+        field.name: getattr(args, field.name) for field in fields(Job) if field.name != "settings"
+    }
+    given.update(data=tuple(args.data), only=tuple(args.only), settings=args.overrides)
+    if args.overrides and args.model not in _TAKE_SETTINGS:
+        raise TactileError(f"{args.model} takes no name:=value.")
     job = Job(**given)
     name = job.model.replace("-", "_")
     return getattr(import_module(f"tactile_tools.training.{name}"), f"train_{name}")(job)
@@ -20,9 +27,29 @@ def _train(args: Arguments) -> Any:
 
 def add_train(commands: Commands) -> None:
     """Add the subcommand."""
-    train = commands.add("train", _train, "train, export and score a model; run it again to resume")
+    train = commands.add(
+        "train",
+        _train,
+        "train, export and score a model; run it again to resume",
+        "a topic, a frame or the task",
+    )
     add = train.add_argument
-    add("model", choices=("touch", "slip", "segmenter", "grasp", "classifier"))
+    add(
+        "model",
+        choices=(
+            "touch",
+            "slip",
+            "segmenter",
+            "grasp",
+            "classifier",
+            "tool-flow",
+            "multimodal",
+            "peg",
+            "cloth",
+            "foot-tilt",
+            "foot-edge",
+        ),
+    )
     add(
         "data",
         nargs="*",
@@ -34,7 +61,8 @@ def add_train(commands: Commands) -> None:
     add(
         "--architecture",
         help="touch: joint or resnet18; slip: window, resnet18 or resnet3d; "
-"segmenter: votes or mask-rcnn; grasp: fcn or gqcnn",
+        "segmenter: votes or mask-rcnn; grasp: fcn or gqcnn; tool-flow: flow, direct, or an "
+        "ablation; multimodal: experts or mlp; peg: trpo, ppo or a2c",
     )
     add(
         "--from",
@@ -43,7 +71,9 @@ def add_train(commands: Commands) -> None:
         help="pretrained (the default with data), scratch, or a model file",
     )
     add("--layers", choices=("last", "few", "all"), help="which layers to train")
-    add("--steps", type=bounded(int, 1, 1e7), help="batches to train on")
+    add(
+        "--steps", type=bounded(int, 0, 1e7), help="batches to train on; for peg, steps to practise"
+    )
     add(
         "--minutes",
         type=bounded(float, 0.01, 1e5),
@@ -60,14 +90,14 @@ def add_train(commands: Commands) -> None:
     add("--folds", type=bounded(int, 0, 1000), default=0, help="cross-validate first")
     add(
         "--split",
-        choices=("sensor", "sequence", "object", "frame"),
+        choices=("sensor", "sequence", "object", "frame", "day", "surface"),
         default="sequence",
         help="what folds keep apart",
     )
     add(
         "--experiment",
-        choices=("joint", "reference", "size", "light"),
-        help="run one of PyTouch's comparisons instead",
+        choices=("joint", "reference", "size", "light", "methods", "windows", "shuffled"),
+        help="run one of a paper's comparisons instead",
     )
     add("--seed", type=bounded(int, 0, 1e4), default=0)
     add("--device", default="auto", choices=("auto", "cpu", "cuda"))

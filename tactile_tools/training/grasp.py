@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.optimize import minimize
 
 from tactile_core import training
+from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 from tactile_core.jaws import CELL_M
 from tactile_perception.grasping.networks import GqCnn, GraspFcn, example_input, grasp_losses
-from tactile_perception.grasping.odds import CLUES, fitted_weights
+from tactile_perception.grasping.odds import CLUES
 from tactile_perception.grasping.planner import WEIGHTS_DIR
 from tactile_tools.scoring.grasping import calibration_trials, score_grasps
 from tactile_tools.training.job import Job
@@ -19,6 +21,16 @@ from tactile_tools.training.start import prepare
 
 _TRIAL_SEED = 10**9  # beyond those of the training scenes
 _STEPS = {"fcn": 16_000, "gqcnn": 5000}
+
+
+def fitted_weights(table: Array, succeeded: Array) -> list[float]:
+    """Logistic regression on the clues, each weight within its sign."""
+    signed = table * np.where(succeeded, -1, 1)[:, None]
+    bounds = [(0 if sign > 0 else None, 0 if sign < 0 else None) for sign in CLUES.values()]
+    fit = minimize(
+        lambda w: np.logaddexp(0, signed @ w).sum() + w @ w / 2, np.zeros(len(CLUES)), bounds=bounds
+    )
+    return [round(weight, 4) for weight in fit.x.tolist()]
 
 
 def train_grasp(job: Job) -> dict[str, Any]:
@@ -45,7 +57,9 @@ def train_grasp(job: Job) -> dict[str, Any]:
         )
         if len(trials):
             odds = fitted_weights(trials[:, :-1], trials[:, -1])
-            card = replace(card, preprocessing=card.preprocessing | {"odds": odds, "clues": CLUES})
+            card = replace(
+                card, preprocessing=card.preprocessing | {"odds": odds, "clues": list(CLUES)}
+            )
             training.relabel(job.model_file, card)
         scores = score_grasps(unseen, range(scene_count // 20 + 1), "default", settings)
         training.relabel(job.model_file, replace(card, scores=scores))

@@ -4,7 +4,7 @@ import hashlib
 import json
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,7 @@ class Job:
     seed: int = 0
     device: str = "auto"
     overwrite: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)  # name:=value
 
     @property
     def model_file(self) -> Path:
@@ -63,7 +64,7 @@ class Job:
         for name in options:
             if (value := getattr(self, name)) is not None:
                 words += ["--from" if name == "start" else f"--{name}", Path(str(value)).name]
-        return shlex.join(words)
+        return shlex.join([*words, *(f"{name}:={value}" for name, value in self.settings.items())])
 
     def claim(self, *inputs: Array) -> None:
         """Take the folder, unless it holds this very job, unfinished, which then resumes."""

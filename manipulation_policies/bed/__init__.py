@@ -1,0 +1,1 @@
+"""Making a bed: find a corner of the blanket, and pull it to the bed's corner."""

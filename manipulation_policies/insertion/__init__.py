@@ -1,0 +1,1 @@
+"""Peg insertion from vision and force: a representation, and a policy on it."""

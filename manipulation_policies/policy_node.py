@@ -1,0 +1,82 @@
+"""The base of a node that steers the arm through the gate."""
+
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus
+from std_msgs.msg import String
+from tactile_manipulation.msg import EndEffectorCommand
+
+from manipulation_policies.gate.gate import Grip
+from tactile_core.arrays import Array
+from tactile_core.messages import header, twist_message
+from tactile_core.node import TactileNode
+from tactile_core.parameters import Parameters
+
+
+class Steering(Protocol):
+    """A policy as its node sees it. A `state` that starts with `stopped` tells of a fault."""
+
+    state: str
+
+    def start(self, now_s: float) -> None:
+        """Begin, or refuse by raising."""
+
+    def stop(self) -> None:
+        """Become idle."""
+
+    def step(self, now_s: float) -> Array | None:
+        """The twist for now, or None to leave the arm alone."""
+
+
+P = TypeVar("P", bound=Parameters)
+
+
+class PolicyNode(TactileNode[P]):
+    """Idle until `~/start`. Publishes `end_effector_command`, and `~/state` when that changes."""
+
+    def steer(self, policy: Steering, frame: str) -> None:
+        """Call this once the policy is made."""
+        self._policy, self._frame = policy, frame
+        self._commands = self.publisher(EndEffectorCommand, "end_effector_command")
+        self._states = self.publisher(String, "~/state", latched=True)
+        self._commanding, self._told = False, ""
+        self.offer("start", self._start)
+        self.offer("stop", self._stop)
+        self.every(0.01, self._step)
+
+    def grip(self) -> Grip | None:
+        """What the gripper is to do, if the policy uses it."""
+        return None
+
+    def _start(self) -> str:
+        self._policy.start(self.now_s())
+        return "Moving."
+
+    def _stop(self) -> str:
+        self._policy.stop()
+        return "Stopped."
+
+    def _step(self) -> None:
+        twist = self._policy.step(now_s := self.now_s())
+        if twist is not None or self._commanding:  # a last, zero twist starts the braking at once
+            stamped = twist_message(
+                np.zeros(6) if twist is None else twist, header(now_s, self._frame)
+            )
+            command = EndEffectorCommand(
+                header=stamped.header, twist=stamped.twist, source=self.get_fully_qualified_name()
+            )
+            if twist is not None and (grip := self.grip()):
+                command.move_gripper = True
+                command.gripper_opening_m, command.gripper_effort_n = grip.opening_m, grip.effort_n
+            self._commands.publish(command)
+        self._commanding = twist is not None
+        if (state := self._policy.state) != self._told:
+            self._told = state
+            self._states.publish(String(data=state))
+            self.problem(
+                "move", f"The move {state}." * state.startswith("stopped"), DiagnosticStatus.WARN
+            )
+
+    def status(self) -> dict[str, Any]:
+        return {"state": self._policy.state}

@@ -1,0 +1,1 @@
+"""Corners of cloth from depth."""

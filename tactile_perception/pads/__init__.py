@@ -1,0 +1,1 @@
+"""Contact, edges and body tilt from arrays of pressure pads."""

@@ -1,0 +1,1 @@
+"""A cloud of a tool and its target, for ToolFlowNet."""

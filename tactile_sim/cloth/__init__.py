@@ -1,0 +1,1 @@
+"""Blankets and towels on beds and tables."""

@@ -1,0 +1,1 @@
+"""Peg insertion on the workcell's arm."""

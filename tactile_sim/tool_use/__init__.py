@@ -1,0 +1,1 @@
+"""Pouring and scooping with a free-flying tool."""

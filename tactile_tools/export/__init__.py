@@ -1,0 +1,1 @@
+"""`tactile export`: foot models as source code for a microcontroller."""
