@@ -1,6 +1,7 @@
 """The base of a node that steers the arm through the gate."""
 
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -9,9 +10,12 @@ from tactile_manipulation.msg import EndEffectorCommand
 
 from manipulation_policies.gate.gate import Grip
 from tactile_core.arrays import Array
+from tactile_core.errors import TactileError
+from tactile_core.geometry import Pose
 from tactile_core.messages import header, twist_message
 from tactile_core.node import TactileNode
 from tactile_core.parameters import Parameters
+from tactile_core.transforms import ArmFrames, TransformTree
 
 
 class Steering(Protocol):
@@ -49,6 +53,19 @@ class PolicyNode(TactileNode[P]):
         """What the gripper is to do, if the policy uses it."""
         return None
 
+    def sense_tool(
+        self,
+        tree: TransformTree,
+        heard: Callable[[Pose, float], None],
+        failed: Callable[[str], None],
+    ) -> None:
+        """Pass on the tool's newest pose and its time, or why there is none."""
+        frames = cast(ArmFrames, self.params)
+        try:
+            heard(*tree.newest(frames.base_frame, frames.tool_frame, self.now_s()))
+        except TactileError as error:
+            failed(str(error))
+
     def _start(self) -> str:
         self._policy.start(self.now_s())
         return "Moving."
@@ -68,7 +85,10 @@ class PolicyNode(TactileNode[P]):
             )
             if twist is not None and (grip := self.grip()):
                 command.move_gripper = True
-                command.gripper_opening_m, command.gripper_effort_n = grip.opening_m, grip.effort_n
+                command.gripper_opening_m, command.gripper_effort_n = (
+                    float(grip.opening_m),
+                    float(grip.effort_n),
+                )
             self._commands.publish(command)
         self._commanding = twist is not None
         if (state := self._policy.state) != self._told:

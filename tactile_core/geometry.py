@@ -12,11 +12,10 @@ _CONJUGATE = np.array([-1, -1, -1, 1])
 
 def quaternion_from_euler(roll_rad: float, pitch_rad: float, yaw_rad: float) -> Array:
     """Roll about x, then pitch about y, then yaw about z, all fixed axes."""
-    roll, pitch, yaw = (
-        np.append(axis * math.sin(angle / 2), math.cos(angle / 2))
-        for axis, angle in zip(np.eye(3), (roll_rad, pitch_rad, yaw_rad), strict=True)
-    )
-    return quaternion_multiply(yaw, quaternion_multiply(pitch, roll))
+    sr, sp, sy = (math.sin(angle / 2) for angle in (roll_rad, pitch_rad, yaw_rad))
+    cr, cp, cy = (math.cos(angle / 2) for angle in (roll_rad, pitch_rad, yaw_rad))
+    x, y = sr * cp * cy - cr * sp * sy, cr * sp * cy + sr * cp * sy
+    return np.array([x, y, cr * cp * sy - sr * sp * cy, cr * cp * cy + sr * sp * sy])
 
 
 def quaternion_multiply(second: Array, first: Array) -> Array:
@@ -27,9 +26,15 @@ def quaternion_multiply(second: Array, first: Array) -> Array:
 
 def rotation_matrix(quaternion: Array) -> Array:
     """The 3x3 matrix of a quaternion of any length but zero."""
-    x, y, z, w = np.asarray(quaternion) / math.hypot(*quaternion)
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    return np.eye(3) + 2 * w * cross + 2 * cross @ cross
+    x, y, z, w = np.asarray(quaternion).tolist()
+    k = 2 / (x * x + y * y + z * z + w * w)
+    return np.array(
+        [
+            [1 - k * (y * y + z * z), k * (x * y - z * w), k * (x * z + y * w)],
+            [k * (x * y + z * w), 1 - k * (x * x + z * z), k * (y * z - x * w)],
+            [k * (x * z - y * w), k * (y * z + x * w), 1 - k * (x * x + y * y)],
+        ]
+    )
 
 
 def quaternion_from_matrix(rotation: Array) -> Array:

@@ -55,6 +55,12 @@ def _footprint(length_m: float, width_m: float, angle_rad: float) -> Array:
     return np.asarray(inside, np.uint8)
 
 
+@lru_cache(maxsize=256)
+def _palm_spots(gripper: Gripper, angle_rad: float) -> Array:
+    palm = _footprint(gripper.palm_length_m, gripper.palm_width_m, angle_rad)
+    return np.asarray(np.argwhere(palm)[::2, ::-1] - len(palm) // 2, np.float32)
+
+
 def heights_at(heights_m: Array, cells: Array, beyond: float = UNMEASURED_M) -> Array:
     """The map at the nearest of these (x, y) cells."""
     if not cells.size:
@@ -85,8 +91,7 @@ def palm_clears(
     seen_m = np.where(heights_m < UNMEASURED_M, heights_m, 0)
     if seen_m.max() + _GAP_M < tip_m.min(initial=np.inf) + gripper.finger_length_m:
         return np.ones(len(cells), bool)
-    palm = _footprint(gripper.palm_length_m, gripper.palm_width_m, angle_rad)
-    spots = (np.argwhere(palm)[::2, ::-1] - len(palm) // 2).astype(np.float32)
+    spots = _palm_spots(gripper, angle_rad)
     highest_m = heights_at(seen_m, cells.astype(np.float32)[:, None] + spots, 0).max(1)
     return np.asarray(highest_m + _GAP_M < tip_m + gripper.finger_length_m)
 

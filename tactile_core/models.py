@@ -76,6 +76,7 @@ class Model:
         # The networks are small: more threads cost more in wake-ups than they save.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = False  # megabytes, for no gain in speed
+        options.log_severity_level = 3  # errors only
         try:
             self._session = ort.InferenceSession(str(path), options, providers=list(providers))
         except Exception as error:  # its errors share no base class
@@ -91,12 +92,18 @@ class Model:
             raise TactileError(f"{path} is from a newer release. Upgrade tactile_manipulation.")
         if self.card.task not in tasks:
             raise TactileError(f"{path} is a {self.card.task} model, not a {task} model. {remedy}")
-        self._inputs = [entry.name for entry in self._session.get_inputs()]
+        # An input is named by its place, since the exporter drops any that the network ignores.
+        names = (entry.name for entry in self._session.get_inputs())
+        self._inputs = {name: int("".join(filter(str.isdigit, name)) or 0) for name in names}
         self.outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, *batches: Array) -> list[Array]:
         """The outputs, in the order of `outputs`."""
-        return list(self._session.run(self.outputs, dict(zip(self._inputs, batches, strict=True))))
+        return list(
+            self._session.run(
+                self.outputs, {name: batches[place] for name, place in self._inputs.items()}
+            )
+        )
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ MAX_CHANNELS = 4096
 class PadProfile(Parameters):
     """One kind of array."""
 
+    format_version: int = parameter(1, "Version of the file format.", limits=(1, 1))
     channels: int = parameter(1, "How many numbers a reading has.", limits=(1, MAX_CHANNELS))
     layout: tuple[str, ...] = parameter(
         ("0",), "Each row of the grid, as channels; `-` has no pad.", item=str
@@ -86,7 +87,7 @@ class PadProfile(Parameters):
         """The layout that a Taxels message carries."""
         cells, columns = [str(cell) for cell in message.layout], max(message.columns, 1)
         rows = tuple(" ".join(cells[n : n + columns]) for n in range(0, len(cells), columns))
-        return PadProfile(len(message.values), rows, message.pitch_m, message.full_scale)
+        return PadProfile(1, len(message.values), rows, message.pitch_m, message.full_scale)
 
     def message_fields(self, values: Array) -> dict[str, Any]:
         """Those of a Taxels message, but for its header."""

@@ -137,7 +137,7 @@ def export(
             network,
             tuple(map(torch.from_numpy, examples)),
             draft,
-            input_names=["input"],
+            input_names=[f"input{place or ''}" for place in range(len(examples))],
             output_names=list(outputs),
             opset_version=17,
             dynamic_axes={"input": {axis: f"axis{axis}" for axis in free_axes}},

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tactile_core.messages import header
+from tf2_msgs.msg import TFMessage
+
+from tactile_core.messages import header, transform_message
 from tactile_core.node import TactileNode
 from tactile_core.pads import PadProfile
 from tactile_core.parameters import parameter
@@ -28,7 +30,17 @@ class SimulatedFeet(TactileNode[SimulatedFeetParameters]):
         self._profile = PadProfile.load(self.params.pad_profile)
         self._biped, self.count = SwayingBiped(self._profile, self.params.seed), 0
         self._outputs, self._began_s = array_publishers(self, FEET), self.now_s()
+        self.publisher(TFMessage, "/tf_static", latched=True).publish(self._frames())
         self.every(1 / (RATE_HZ * self.params.speed), self._tick)
+
+    def _frames(self) -> TFMessage:
+        places_m = {"left_pads": (0, 0.04, 0), "right_pads": (0, -0.04, 0), "imu": (0, 0, 0.15)}
+        return TFMessage(
+            transforms=[
+                transform_message(header(0, "base_link"), name, at_m, (0, 0, 0, 1))
+                for name, at_m in places_m.items()
+            ]
+        )
 
     def _tick(self) -> None:
         if not (self.count or self._outputs["left/taxels"].get_subscription_count()):

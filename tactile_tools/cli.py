@@ -111,7 +111,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = Commands(parser, "command")
 
     demo = commands.add("demo", _demo, "run a simulated rig, and report", "a parameter of its rig")
-    demo.add_argument("scene", nargs="?", default="grip", help=", ".join(SCENES))
+    demo.add_argument("scene", nargs="?", default="pick", help=", ".join(SCENES))
     add_out(demo, required=False)
 
     run = commands.add("run", _run, "start a rig in one process", "a parameter, as in ros2 launch")

@@ -1,5 +1,6 @@
 """`python -m tactile_tools.manual > docs/parameters.md`, from the declarations."""
 
+from tactile_core.pads import PadProfile
 from tactile_core.parameters import Parameters
 from tactile_core.profiles import SensorProfile
 from tactile_tools.rig import NODE_TYPES, RigOptions, node_class
@@ -24,6 +25,7 @@ def parameter_reference() -> str:
     page += "Parameters are fixed once a node has started.\n"
     page += _table("Every rig", "Set these under `/**` in a rig, or as `name:=value`.", RigOptions)
     page += _table("Sensor profile", "The keys of a profile's YAML file.", SensorProfile)
+    page += _table("Pad profile", "The keys of a pad array's YAML file.", PadProfile)
     for name in sorted(NODE_TYPES):
         node = node_class(name)
         page += _table(f"Node `{name}`", node.__doc__, node.parameters_type)

@@ -34,6 +34,7 @@ NODE_TYPES = {
     "pad_replay": "tactile_drivers.pads.node:PadReplay",
     "pads": "tactile_perception.pads.node:PadNode",
     "simulated_feet": "tactile_sim.feet_node:SimulatedFeet",
+    "pick": "manipulation_policies.pick.node:PickNode",
     "wrench": "tactile_perception.wrench.node:WrenchNode",
     "command_gate": "manipulation_policies.gate.node:GateNode",
     "guarded_move": "manipulation_policies.guarded_move.node:GuardedMoveNode",

@@ -11,6 +11,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
@@ -18,10 +19,14 @@ from std_srvs.srv import Trigger
 
 from tactile_core.images import write_png
 from tactile_core.messages import header, image_message
+from tactile_core.node import TactileNode
+from tactile_core.parameters import Parameters
 from tactile_core.profiles import SensorProfile
 from tactile_drivers.recordings.writer import BagWriter
+from tactile_drivers.rgbd import RgbdPublishers
 from tactile_sim.gel.gripper import SimulatedGel
 from tactile_sim.gel.scripts import tour
+from tactile_sim.objects.staging import Staging
 from tactile_tools.cli import main
 from tactile_tools.rig import load_rig
 from tactile_tools.running import start_rig
@@ -140,3 +145,33 @@ def write_folder(path, frames):
     for index, rgb in enumerate(frames):
         write_png(path / f"frame_{index}.png", rgb)
     return path
+
+
+@cache
+def heap_view():
+    """Depth, camera and true labels of ten unseen objects."""
+    world, view, rng = Staging().heap(10, 702)
+    depth_m, labels = view.capture(world, rng)
+    return depth_m, view.lens, labels
+
+
+class DepthCamera:
+    """Publishes one still RGB-D frame five times a second."""
+
+    def __init__(self, ros, depth_m, lens, rgb=None):
+        node = ros.graph.add(_Camera, "camera")
+        publishers, rgb = (
+            RgbdPublishers(node),
+            np.zeros((*depth_m.shape, 3), np.uint8) if rgb is None else rgb,
+        )
+        timer = node.create_timer(
+            0.2,
+            lambda: publishers.publish(
+                rgb, depth_m, lens, header(node.now_s(), "camera_optical_frame")
+            ),
+        )
+        self.stop = timer.cancel
+
+
+class _Camera(TactileNode):
+    parameters_type = Parameters

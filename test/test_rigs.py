@@ -143,6 +143,8 @@ DISPLAYS = {
 # A rig that runs without hardware, for each view.
 VIEWS = {"gel": "simulated_gel", "gripper": "simulation"}
 VIEWS |= dict.fromkeys(("workcell", "rgbd", "wrench"), "workcell")
+VIEWS |= {"objects": "pick", "grasp": "pick", "tool_flow": "scoop", "peg": "peg", "cloth": "bed"}
+VIEWS |= {"feet": "simulated_feet"}
 
 
 def test_every_view_is_tried():

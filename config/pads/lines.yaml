@@ -1,4 +1,5 @@
 # A 4x4 array whose board prints one line of numbers for each reading. Copy this for your own.
+format_version: 1
 channels: 16
 layout:
   - 0 1 2 3

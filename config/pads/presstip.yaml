@@ -1,4 +1,5 @@
 # A PressTip foot: 14 pads on a Raspberry Pi Pico, read through its MicroPython prompt.
+format_version: 1
 channels: 16
 layout:
   - 14 13 12 11 10

@@ -1,6 +1,7 @@
 """Which pull to make next."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from tactile_perception.cloth.finder import ClothView
 
 _BEYOND_M = np.array([0.035, 0.035])  # a corner is pulled past the bed's, since cloth springs back
 _PLACED_M = 0.045
+_TRIED_M = 0.035
 _AT_FOOT_M = 0.06
 _REACH_M = 0.1  # beside the bed, where a corner may hang
 _HEIGHTS_M = (-0.08, 0.3)
@@ -114,8 +116,17 @@ class Pull:
     place_m: Array
 
 
-def next_pull(look: Look, bed: Bed, last_side: int) -> Pull | None:
+def next_pull(look: Look, bed: Bed, pulls: Sequence[Pull]) -> Pull | None:
     """Pull the same side again, change sides, or stop."""
+    last_side = pulls[-1].side if pulls else 0
+    for pull in pulls[-2:]:  # what still lies where it was picked did not come along
+        look = replace(
+            look,
+            **{
+                name: points_m[np.linalg.norm(points_m - pull.pick_m, axis=1) > _TRIED_M]
+                for name, points_m in (("corners_m", look.corners_m), ("surface_m", look.surface_m))
+            },
+        )
     shares = [float(half.mean()) for half in np.array_split(look.covered > 0.5, 2, 1)]
     sides = [side for side in (last_side, 1 - last_side) if shares[side] < bed.enough]
     if not sides or not len(look.surface_m):
@@ -139,9 +150,11 @@ def next_pull(look: Look, bed: Bed, last_side: int) -> Pull | None:
 
 def _nearest_cloth_m(look: Look, bed: Bed, goal_m: Array) -> Array:
     """With no corner to take, pulling the nearest cloth tends to bring one out."""
-    inner = cv2.erode((look.covered > 0.5).astype(np.uint8), np.ones((2, 2), np.uint8))
+    inner = cv2.erode((look.covered > 0.5).astype(np.uint8), np.ones((3, 3), np.uint8))
     cells = np.minimum(
         bed.local_m(look.surface_m)[:, :2] / bed.size_m * _GRID, np.subtract(_GRID, 1)
     ).astype(int)
-    costs_m = np.linalg.norm(look.surface_m - goal_m, axis=1) + 10 * (inner[tuple(cells.T)] == 0)
+    costs_m = np.linalg.norm(look.surface_m - goal_m, axis=1) + 10 * (
+        (inner[tuple(cells.T)] == 0) | (look.surface_m[:, 2] < bed.bed_m[4] + 0.002)
+    )
     return np.asarray(look.surface_m[costs_m.argmin()])

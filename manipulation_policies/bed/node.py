@@ -30,17 +30,10 @@ class BedNode(PolicyNode[BedParameters]):
         self._finder = ClothCornerFinder(**self.params.values_of(ClothSettings))
         self.policy, self._tree = BedMaker(self.params), self.follow_tf()
         follow_rgbd(self, False, self._on_frame)
-        self.every(0.01, self._sense_tool)
+        self.every(
+            0.01, lambda: self.sense_tool(self._tree, self.policy.sense_tool, self.policy.fail)
+        )
         self.steer(self.policy, self.params.base_frame)
-
-    def _sense_tool(self) -> None:
-        try:
-            tool, stamp_s = self._tree.newest(
-                self.params.base_frame, self.params.tool_frame, self.now_s()
-            )
-            self.policy.sense_tool(tool.position_m, stamp_s)
-        except TactileError as error:
-            self.policy.fail(str(error))
 
     def _on_frame(self, frame: RgbdFrame) -> None:
         if self.policy.wants_look(seconds(frame.header.stamp)):

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ from manipulation_policies.gate.gate import Grip
 from manipulation_policies.waypoints import Waypoint, WaypointFollower
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
+from tactile_core.geometry import Pose
 from tactile_core.parameters import parameter
 
 MAX_POSE_AGE_S = 0.1
@@ -39,7 +40,9 @@ class BedMaker(Episode):
     """Give it the tool's position often, and a `Look` whenever it `wants_look`."""
 
     def __init__(
-        self, settings: BedSettings, choose: Callable[[Look, Bed, int], Pull | None] = next_pull
+        self,
+        settings: BedSettings,
+        choose: Callable[[Look, Bed, Sequence[Pull]], Pull | None] = next_pull,
     ) -> None:
         super().__init__(MAX_POSE_AGE_S, math.inf, "")
         self.settings, self._choose = settings, choose
@@ -54,9 +57,9 @@ class BedMaker(Episode):
         """What the gripper should do now."""
         return self._path.grip
 
-    def sense_tool(self, position_m: Array, stamp_s: float) -> None:
+    def sense_tool(self, tool: Pose, stamp_s: float) -> None:
         """Where the tool is, in the base frame."""
-        self._tool_m = position_m
+        self._tool_m = tool.position_m
         self.offer(np.zeros(6), stamp_s)
 
     def start(self, now_s: float) -> None:
@@ -73,7 +76,7 @@ class BedMaker(Episode):
     def sense_look(self, look: Look) -> None:
         """Decide on the next pull."""
         settings, self.coverage = self.settings, float((look.covered > 0.5).mean())
-        pull = self._choose(look, settings, self.pulls[-1].side if self.pulls else 0)
+        pull = self._choose(look, settings, self.pulls)
         if pull is None or len(self.pulls) == settings.max_pulls:
             self.end("succeeded" if pull is None else "gave up")
             return

@@ -11,11 +11,13 @@ import numpy as np
 from manipulation_policies.insertion.inputs import SENSES, displacement_m, network_inputs
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
+from tactile_core.geometry import limited
 from tactile_core.models import Model, RunsModels, sigmoid
 from tactile_core.parameters import Parameters, parameter
 
 WEIGHTS_DIR = Path(__file__).parent / "weights"
 _SEATED_M, _SEATED_N, _SEATED_STEPS = 0.004, 2.0, 4
+_SLOW_M = 0.0012  # a step
 _YIELD_M_PER_N = 1.5e-4
 
 
@@ -29,6 +31,23 @@ class Pushing(Parameters):
         unit="N",
         limits=(0.5, 500),
     )
+    slow_within_m: float = parameter(
+        0.034,
+        "It goes slowly this near its goal's height: the hole's depth, and some more.",
+        unit="m",
+        limits=(0, 1),
+    )
+
+    def tempered(
+        self, wanted_m: Array, seen: Mapping[str, Array], remaining_m: Array | None
+    ) -> Array:
+        """The displacement, slowed where a blow could come, and yielding to too much force."""
+        forces_n = np.asarray(seen["wrenches"])[:, :3] if "wrenches" in seen else np.zeros((1, 3))
+        if (remaining_m is not None and abs(remaining_m[2]) < self.slow_within_m) or np.abs(
+            forces_n
+        ).max() > _SEATED_N:
+            wanted_m = np.append(limited(wanted_m[:2], _SLOW_M), max(wanted_m[2], -_SLOW_M))
+        return yielding(wanted_m, forces_n[-4:].mean(0), self.max_push_n)
 
 
 @dataclass(frozen=True)
@@ -78,7 +97,12 @@ class Encoder:
         outputs = self.model.run(*network_inputs(seen, self.senses, self._blanks))
         if not np.isfinite(outputs[0]).all():
             raise TactileError("an observation is not finite")
-        return {name: values[0] for name, values in zip(self.model.outputs, outputs, strict=True)}
+        pairs = zip(self.model.outputs, outputs, strict=True)
+        return {
+            name: values[0]
+            for name, values in pairs
+            if name != "remaining_m" or self.learnt["knows_goal"]
+        }
 
 
 def yielding(wanted_m: Array, force_n: Array, max_push_n: float) -> Array:
@@ -120,10 +144,10 @@ class InsertionPolicy:
         )
         wanted_m = displacement_m(self._rng.normal(out["action"], self._spread))
         # It has arrived, as it judges by sight, and something bears it.
-        there = self.encoder.learnt["knows_goal"] and math.hypot(*out["remaining_m"]) < _SEATED_M
+        there = "remaining_m" in out and math.hypot(*out["remaining_m"]) < _SEATED_M
         self._seated_steps = (self._seated_steps + 1) * (there and force_n[2] > _SEATED_N)
         return InsertionStep(
-            yielding(wanted_m, force_n, self.settings.max_push_n),
+            self.settings.tempered(wanted_m, seen, out.get("remaining_m")),
             out["code"],
             sigmoid(float(out["contact"][0])),
             self._seated_steps >= _SEATED_STEPS,

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from manipulation_policies.insertion.inputs import CODE, action_for, displacement_m
 from manipulation_policies.insertion.network import HIDDEN
-from manipulation_policies.insertion.policy import Encoder, yielding
+from manipulation_policies.insertion.policy import Encoder, Pushing
 from tactile_core import training
 from tactile_core.arrays import Array
 
@@ -35,8 +35,8 @@ class CodedEnv(gymnasium.Env[Array, Array]):
     observation_space = Box(-np.inf, np.inf, (CODE,))
     action_space = Box(-1, 1, (3,))
 
-    def __init__(self, env: gymnasium.Env[Any, Array], encoder: Encoder, max_push_n: float) -> None:
-        self._env, self._encoder, self._max_push_n = env, encoder, max_push_n
+    def __init__(self, env: gymnasium.Env[Any, Array], encoder: Encoder, pushing: Pushing) -> None:
+        self._env, self._encoder, self._pushing = env, encoder, pushing
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -46,7 +46,7 @@ class CodedEnv(gymnasium.Env[Array, Array]):
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         seen, reward, seated, late, info = self._env.step(
-            yielding(displacement_m(action), self._force_n, self._max_push_n)
+            self._pushing.tempered(displacement_m(action), self._seen, self._out.get("remaining_m"))
         )
         # The last stage's reward would go on for ever; without that, dawdling pays better.
         return (
@@ -58,8 +58,8 @@ class CodedEnv(gymnasium.Env[Array, Array]):
         )
 
     def _coded(self, seen: Mapping[str, Array]) -> Array:
-        self._force_n = seen["wrenches"][-4:, :3].mean(0)
-        return self._encoder.run(seen)["code"]
+        self._seen, self._out = seen, self._encoder.run(seen)
+        return self._out["code"]
 
 
 class Learner:

@@ -94,7 +94,9 @@ class RosPegEnv(gymnasium.Env[Any, Array]):
         if "depth" not in self.task.senses:
             del self.observation_space.spaces["depth_m"]
         self._graph, self._owns_graph = graph or Graph(), graph is None
-        given = {name: getattr(self.task, name) for name in task} | {"use_sim_time": str(use_sim_time).lower() == "true"}
+        given = {name: getattr(self.task, name) for name in task} | {
+            "use_sim_time": str(use_sim_time).lower() == "true"
+        }
         overrides = [Parameter(name, value=value) for name, value in given.items()]
         self._link = self._graph.add(
             _Link, "peg_env", namespace=namespace, parameter_overrides=overrides

@@ -55,7 +55,7 @@ class Losses:
 
 
 @cache
-def typestore(ros1: bool = False) -> Typestore:
+def typestore(ros1: bool, /) -> Typestore:
     """The standard message definitions."""
     store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
     for name in {"tf2_msgs/msg/TFMessage", "tf/msg/tfMessage"} - set(store.fielddefs):
@@ -65,14 +65,14 @@ def typestore(ros1: bool = False) -> Typestore:
 
 def register_type(kind: str) -> None:
     """Make an installed message type, and those it contains, known to the bag library."""
-    if kind in typestore().fielddefs:
+    if kind in typestore(False).fielddefs:
         return
     definitions = get_types_from_msg(message_file(kind).read_text(), kind)
     for _, (node, detail) in definitions[kind][1]:
         inner: Any = detail[0] if node in (Nodetype.ARRAY, Nodetype.SEQUENCE) else (node, detail)
         if inner[0] == Nodetype.NAME:
             register_type(inner[1])
-    typestore().register(definitions)
+    typestore(False).register(definitions)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,14 @@ from tactile_drivers.recordings.storage import Topic
 FOLDER_FPS = 30.0
 FILE_STREAM = "/image_raw"  # the topic name that a video or a folder goes by
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+_OWN_PICTURES = (
+    "overlay",
+    "gel_depth",
+    "gel_normals",
+    "heat_map",
+    "pressure_map",
+    "objects/labels",
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,7 @@ def is_depth_topic(topic: Topic) -> bool:
 
 def is_colour_topic(topic: Topic) -> bool:
     """Whether a topic may hold gel frames: images that are neither depth nor our own output."""
-    derived = topic.name.endswith(("overlay", "gel_depth", "gel_normals")) or is_depth_topic(topic)
+    derived = topic.name.endswith(_OWN_PICTURES) or is_depth_topic(topic)
     return topic.type in (IMAGE, COMPRESSED_IMAGE) and not derived
 
 

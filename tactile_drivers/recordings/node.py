@@ -24,7 +24,8 @@ _RESERVE_BYTES = 200 << 20  # enough to finish the bag, and for the rest of the 
 class RecorderParameters(Parameters):
     bag: str = parameter("", "Folder of the new bag. It must not exist yet.")
     exclude: str = parameter(
-        "/(overlay|markers|compressed|points|gel_(depth|normals|points)|rosout|parameter_events|clock)$",
+        "/(overlay|markers|compressed|points|gel_(depth|normals|points)|(heat|pressure)_map"
+        "|objects/labels|tool_flow|rosout|parameter_events|clock)$",
         "Regular expression of topics to leave out; by default those that can be made again.",
     )
     strip_namespace: bool = parameter(False, "Store topics as if the namespace were the root.")

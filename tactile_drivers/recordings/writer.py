@@ -50,7 +50,10 @@ class BagWriter:
         """Add a topic of a type such as `sensor_msgs/msg/Image`."""
         register_type(kind)
         self._connections[topic] = self._writer.add_connection(
-            topic, kind, typestore=typestore(), offered_qos_profiles=[_LATCHED] if latched else []
+            topic,
+            kind,
+            typestore=typestore(False),
+            offered_qos_profiles=[_LATCHED] if latched else [],
         )
 
     def write_raw(self, topic: str, time_ns: int, data: bytes) -> None:

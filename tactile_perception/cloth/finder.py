@@ -25,6 +25,7 @@ from tactile_perception.segmentation.planes import Reduced, reduced
 
 WEIGHTS_DIR = Path(__file__).parent / "weights"
 MAX_CORNERS = 4
+_MIRRORS = ((1, 1), (-1, 1), (1, -1), (-1, -1))
 _PATCH_M = 0.012
 
 
@@ -38,7 +39,7 @@ class ClothSettings(RunsModels):
     max_depth_m: float = parameter(
         1.4, "Anything further away is ignored.", unit="m", limits=(0.1, 30)
     )
-    min_confidence: float = parameter(0.12, "Less likely corners are left out.", limits=(0, 1))
+    min_confidence: float = parameter(0.25, "Less likely corners are left out.", limits=(0, 1))
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class ClothCornerFinder:
                 reason=f"Nothing is within {self.settings.max_depth_m:g} m of the camera."
             )
         view, support = averaged(picked), find_support(depth_m, camera)
-        cells = self._model.run(cloth_planes(view, support)[None])[0][0]
+        cells = self._all_ways(cloth_planes(view, support))
         heat, cloth = probabilities(cells[CORNER]), probabilities(cells[CLOTH])
         # A corner between cells lights them all, so a peak counts its neighbours in.
         mass = cv2.boxFilter(heat, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
@@ -106,6 +107,19 @@ class ClothCornerFinder:
         return ClothView(
             tuple(corners), "" if corners else "No corner is in view.", coverage, cloth
         )
+
+    def _all_ways(self, planes: Array) -> Array:
+        """The mean over the image and its mirror images, since false corners rarely show in all."""
+        results = []
+        for across, down in _MIRRORS:
+            mirrored = (
+                planes[:, ::down, ::across]
+                * np.array([across, down, *[1] * (len(planes) - 2)], np.float32)[:, None, None]
+            )
+            cells = self._model.run(mirrored[None])[0][0][:, ::down, ::across]
+            cells[OFFSET] *= np.array([across, down], np.float32)[:, None, None]
+            results.append(cells)
+        return np.asarray(np.mean(results, 0))
 
 
 def _surface_point_m(

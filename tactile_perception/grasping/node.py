@@ -66,7 +66,9 @@ class GraspAnalysis(Analysis[GraspParameters]):
             frame.pose_in(self.params.level_frame, self.tree).rotation[2] if self.uses_tf else None
         )
 
-    def plan(self, frame: RgbdFrame, mask: Array | None = None, name: str = "") -> GraspPlan:
+    def plan(
+        self, frame: RgbdFrame, mask: Array | None = None, name: str = "", up: Array | None = None
+    ) -> GraspPlan:
         """Within the mask, and on an object of that name."""
         if name := name or self.params.object_name:
             found = self._knowing(name).objects(frame)
@@ -74,7 +76,9 @@ class GraspAnalysis(Analysis[GraspParameters]):
             if not labels:
                 return GraspPlan(reason=f"No {name} is in view.")
             mask = np.isin(found.labels, labels) & (True if mask is None else mask)
-        return self.planner.plan(frame.depth_m, frame.camera, mask, self.up(frame))
+        return self.planner.plan(
+            frame.depth_m, frame.camera, mask, self.up(frame) if up is None else up
+        )
 
     def messages(self, frame: RgbdFrame, wanted: Collection[str]) -> Mapping[str, Any]:
         plan = self.plan(frame)

@@ -146,11 +146,15 @@ class GraspScene:
         return self.pixels(found.cells + shifts, found.tip_m + self._centre_m)
 
     def in_sight(self, found: Candidates) -> Array:
-        """Whether the image has a reading at the centre and at both fingers."""
+        """Whether the image has readings at both fingers, and shows no gap at the centre."""
         outer_m = (found.width_m + self.gripper.finger_thickness_m) / 2
-        offsets_m = (0.0, found.width_m / 2, -found.width_m / 2, outer_m, -outer_m)
-        pixels = np.concatenate([self._along(found, offset) for offset in offsets_m])
-        return np.asarray((self._sample(self._depth_m, pixels) > 0).reshape(5, -1).all(0))
+        offsets_m = np.array(
+            [0 * outer_m, found.width_m / 2, -found.width_m / 2, outer_m, -outer_m]
+        )
+        cells = (found.cells + found.axes * offsets_m[..., None] / CELL_M).reshape(-1, 2)
+        points_m = self.map.points_m(cells, np.tile(found.tip_m + self._centre_m, 5))
+        read_m = self._sample(self._depth_m, self._camera.pixels(points_m)).reshape(5, -1)
+        return np.asarray((read_m > 0).all(0) & (read_m[0] < points_m[: len(found), 2] + 0.002))
 
     def centred_in(self, found: Candidates, mask: Array) -> Array:
         """Whether the centre's pixel is in the mask."""

@@ -24,7 +24,7 @@ def fit_paper_model(
     middle, scale = rows.mean(0), rows.std(0) + 1
     scaled = (rows - middle) / scale
     if method == "ridge":
-        ridge = Ridge(1.0).fit(scaled, truth)
+        ridge = Ridge(1.0).fit(scaled.astype(float), truth)
         return DenseNet(((ridge.coef_.T, ridge.intercept_),)).after(middle, scale)
     usual = truth.mean(0)
     centred = (truth - usual).astype(np.float32)

@@ -19,9 +19,12 @@ def grouped_votes(cells: Array, places: Array, measured: Array) -> tuple[Array, 
     """Labels for the cells, and each label's score, from label 1 on."""
     labels = np.zeros(measured.shape, np.uint8)
     inside = (cells[OBJECT] > 0) & measured
-    values = cells[:, inside]
+    spots = np.flatnonzero(inside)
+    values = cells.reshape(len(cells), -1).take(spots, 1)
     votes = values[VOTE]
-    votes[:3] += places[:, inside]
+    votes[:3] += places.reshape(3, -1).take(spots, 1)
+    votes -= votes[:, :1].copy()  # near 0, so that squares keep their precision
+    squares = np.square(votes).sum(0)
     seeds = probabilities(values[SEED])
     waiting = seeds * (values[BORDER] < 1)
     falls: list[Array] = []
@@ -30,14 +33,15 @@ def grouped_votes(cells: Array, places: Array, measured: Array) -> tuple[Array, 
         if len(falls) == MAX_OBJECTS or waiting.max(initial=0) < 0.4:
             break
         members = np.array([start := waiting.argmax()])
-        for _ in range(3):  # move to the middle of the votes nearby
-            centre, tightness = votes[:, members].mean(1), values[TIGHTNESS, members].mean()
-            fall = np.square(votes - centre[:, None]).sum(0) * np.exp(tightness)
-            members = np.append(np.flatnonzero(fall < _HALF), start)
+        for _ in range(2):  # move to the middle of the votes nearby
+            means = values.take(members, 1).sum(1) / len(members)
+            centre = means[VOTE]
+            fall = (squares - 2 * centre @ votes + centre @ centre) * np.exp(means[TIGHTNESS])
+            members = np.flatnonzero(fall <= max(_HALF, fall.min()))
         if len(members) > _MIN_CELLS and taken[members].mean() < 0.35:
             falls.append(fall)
             taken |= fall < 1.5 * _HALF
-        waiting[members] = 0
+        waiting[members] = waiting[start] = 0
         waiting[taken] = 0
     if not falls:
         return labels, np.zeros(0)

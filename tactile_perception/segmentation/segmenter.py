@@ -14,7 +14,6 @@ from tactile_core.parameters import parameter
 from tactile_core.support import find_support
 from tactile_perception.segmentation import grouping
 from tactile_perception.segmentation.planes import (
-    AREA_PX,
     Reduced,
     input_planes,
     places,
@@ -23,6 +22,7 @@ from tactile_perception.segmentation.planes import (
 )
 
 WEIGHTS_DIR = Path(__file__).parent / "weights"
+_SEGMENTED_PX = 384 * 288  # a little finer than the training views, which suits small objects
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,9 @@ class ObjectSegmenter:
         labels = grouping.enlarged(cells.labels, cells.depth_m, cells.measured, depth_m)
         return described(labels, cells.scores, depth_m, camera)
 
-    def cells(self, depth_m: Array, camera: Intrinsics, area_px: float = AREA_PX) -> Cells | None:
+    def cells(
+        self, depth_m: Array, camera: Intrinsics, area_px: float = _SEGMENTED_PX
+    ) -> Cells | None:
         """The coarse result for checked depth, or None if it has no reading."""
         fixed_px = self._model.card.preprocessing.get("size_px")
         view: Reduced | None = (

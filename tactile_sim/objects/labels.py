@@ -18,6 +18,7 @@ _SAMPLES = 12
 _SPREAD = np.array([0.002, 0.003, 0.002, 0.05, 0.1, 0.3])
 _FRICTION = 0.5
 _LEAST_EPSILON = 0.01
+_WELL_INSIDE = 0.62  # of the friction cone, where the quality is above that
 _LOAD_N_PER_KG = 25.0  # gravity and the robot's own acceleration
 _POINT_SPACING_M = 0.0023
 _PAD_GIVE_M = 0.002
@@ -192,4 +193,6 @@ def _holds(
     load_n = loads[left, 3] * math.exp(error[5]) * _LOAD_N_PER_KG
     if load_n * math.hypot(1, (levers_m[left] - error[1]) / PATCH_RADIUS_M) > grip_n:
         return False
+    if min(normals[0, 0], -normals[1, 0]) * math.hypot(1, _WELL_INSIDE * friction) > 1:
+        return True  # no need for the search
     return ferrari_canny(max(right_m - left_m, 0.01), normals, friction) > _LEAST_EPSILON

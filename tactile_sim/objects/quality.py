@@ -10,27 +10,64 @@ from tactile_core.arrays import Array
 PATCH_RADIUS_M = 0.006  # a finger resists twisting up to friction x force x this
 TORQUE_ARM_M = 0.05  # torques are divided by this, to compare them with forces
 
-_rng = np.random.default_rng(0)
-_STARTS = np.concatenate([np.eye(6), -np.eye(6), _rng.normal(size=(20, 6))])
-_NUDGES = _rng.normal(size=(160, 6)) * np.geomspace(0.4, 0.02, 160)[:, None]
+_STARTS = np.random.default_rng(0).normal(size=(12, 6))
+_SOFTNESS = np.geomspace(0.06, 0.0008, 150)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def _support(way: Array, half_span_m: float, normals: Array, friction: float) -> float:
-    """The most that a unit of finger force can push along a direction of wrench space."""
-    most, arm = -1.0, half_span_m / TORQUE_ARM_M
-    for side in range(2):
-        x = arm if side else -arm
-        nx, ny, nz = normals[side, 0], normals[side, 1], normals[side, 2]
-        vx, vy, vz = way[0], way[1] + way[5] * x, way[2] - way[4] * x
-        along = nx * vx + ny * vy + nz * vz
-        sliding = math.sqrt(max(vx * vx + vy * vy + vz * vz - along * along, 0.0))
-        twisting = abs(nx * way[3] + ny * way[4] + nz * way[5]) * PATCH_RADIUS_M / TORQUE_ARM_M
-        most = max(most, along + friction * max(sliding, twisting))
-    length = 0.0
-    for k in range(6):
-        length += way[k] * way[k]
-    return most / math.sqrt(length)
+def _descend(way: Array, arm: float, normals: Array, friction: float) -> float:
+    """The least support found by sliding a direction of wrench space downhill over the sphere.
+
+    The support is the most that a unit of finger force can push that way: the greatest of each
+    finger's sliding and twisting. A soft maximum of the four has a gradient to follow.
+    """
+    least, pushes, slopes, speed = 1e9, np.empty(4), np.zeros((4, 6)), np.zeros(6)
+    twist = friction * PATCH_RADIUS_M / TORQUE_ARM_M
+    for softness in _SOFTNESS:
+        length = math.sqrt(np.dot(way, way))
+        for k in range(6):
+            way[k] /= length
+        for side in range(2):
+            x, nx, ny, nz = (
+                arm * (2 * side - 1),
+                normals[side, 0],
+                normals[side, 1],
+                normals[side, 2],
+            )
+            vx, vy, vz = way[0], way[1] + way[5] * x, way[2] - way[4] * x
+            along, about = nx * vx + ny * vy + nz * vz, nx * way[3] + ny * way[4] + nz * way[5]
+            sliding = math.sqrt(max(vx * vx + vy * vy + vz * vz - along * along, 0.0))
+            pushes[2 * side], pushes[2 * side + 1] = (
+                along + friction * sliding,
+                along + twist * abs(about),
+            )
+            for row, lean, spin in (
+                (2 * side, friction / (sliding + softness), 0.0),
+                (2 * side + 1, 0.0, twist * about / (abs(about) + softness)),
+            ):
+                fx, fy, fz = (
+                    nx + lean * (vx - along * nx),
+                    ny + lean * (vy - along * ny),
+                    nz + lean * (vz - along * nz),
+                )
+                slopes[row, 0], slopes[row, 1], slopes[row, 2] = fx, fy, fz
+                slopes[row, 3], slopes[row, 4], slopes[row, 5] = (
+                    spin * nx,
+                    spin * ny - x * fz,
+                    spin * nz + x * fy,
+                )
+        most, total = pushes.max(), 0.0
+        least = min(least, most)
+        for row in range(4):
+            pushes[row] = math.exp((pushes[row] - most) / softness)
+            total += pushes[row]
+        for k in range(6):
+            slope = -most * way[k]
+            for row in range(4):
+                slope += pushes[row] / total * slopes[row, k]
+            speed[k] = 0.93 * speed[k] - 1.2 * softness * slope
+            way[k] += speed[k]
+    return least
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -38,22 +75,11 @@ def ferrari_canny(span_m: float, normals: Array, friction: float) -> float:
     """The largest wrench that the grasp resists in every direction, per unit of finger force.
 
     The contacts lie at -span/2 and +span/2 on x, and `normals` point into the object. The radius
-    of the wrench hull is the least of its support function, which a local search finds a hundred
-    times sooner than building the hull does.
+    of the wrench hull is the least of its support function, which is found without building it.
     """
     if min(normals[0, 0], -normals[1, 0]) * math.sqrt(1 + friction * friction) <= 1:
         return 0.0  # the line between the contacts leaves a friction cone
-    best, least, way = np.empty(6), 1e9, np.empty(6)
+    least = 1e9
     for start in _STARTS:
-        value = _support(start, span_m / 2, normals, friction)
-        if value < least:
-            least = value
-            best[:] = start / math.sqrt((start * start).sum())
-    for nudge in _NUDGES:
-        for k in range(6):
-            way[k] = best[k] + nudge[k]
-        value = _support(way, span_m / 2, normals, friction)
-        if value < least:
-            least = value
-            best[:] = way
+        least = min(least, _descend(start.copy(), span_m / 2 / TORQUE_ARM_M, normals, friction))
     return max(least, 0.0)

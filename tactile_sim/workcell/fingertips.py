@@ -2,6 +2,7 @@
 
 import mujoco
 import numpy as np
+from scipy.spatial import ConvexHull
 
 from tactile_core.arrays import Array
 from tactile_core.profiles import SensorProfile
@@ -13,6 +14,8 @@ from tactile_sim.gel.sensor import Load
 _SIDE_PX, _M_PER_PX = 96, 2.5e-4
 _MAX_DEPTH_M = 1.6e-3
 _SHAPES = mujoco.mjtGeom
+_GRAIN_M, _GRAIN_RAD_M = 4e-5, np.random.default_rng(0).normal(0, 1800, (7, 3)).astype(np.float32)
+_NEAR_FACES = 40
 
 
 def _distance_m(kind: int, size_m: Array, x: Array, y: Array, z: Array) -> Array:
@@ -34,6 +37,7 @@ class Fingertip:
     ) -> None:
         self._model, self._side, self._pad = model, side, model.geom(f"{side}_pad").id
         self._gel = SimulatedGel(profile, markers, seed)
+        self._faces: dict[int, Array] = {}
         axis_m = (np.arange(_SIDE_PX, dtype=np.float32) - (_SIDE_PX - 1) / 2) * _M_PER_PX
         self._plane_m = np.stack(np.meshgrid(axis_m, axis_m)).reshape(2, -1)
 
@@ -57,15 +61,26 @@ class Fingertip:
                 turn @ axes[:, :2] @ self._plane_m
                 + (turn @ (site.xpos - data.geom_xpos[geom]))[:, None]
             )
-            heights_m.append(
-                _distance_m(self._model.geom_type[geom], self._model.geom_size[geom], *points_m)
-            )
+            heights_m.append(self._height_m(geom, points_m.astype(np.float32)))
         height_m = np.minimum.reduce(heights_m).astype(np.float32).reshape(_SIDE_PX, _SIDE_PX)
         depth_m = min(float(-force_n[2] / HERTZ_N_M15) ** (2 / 3), _MAX_DEPTH_M)
         x_m, y_m = (force_n[:2] / -force_n[2] * SHEAR_PER_DEPTH * depth_m).tolist()
         return Load(
             Indenter(height_m - height_m.min(), _M_PER_PX), depth_m, x_m, y_m, shear_m=(x_m, y_m)
         )
+
+    def _height_m(self, geom: int, points_m: Array) -> Array:
+        """Of a geom over these points of its own frame. Its grain is what shows it sliding."""
+        model, grain_m = self._model, _GRAIN_M * np.sin(_GRAIN_RAD_M @ points_m).sum(0)
+        if model.geom_type[geom] != _SHAPES.mjGEOM_MESH:
+            return _distance_m(model.geom_type[geom], model.geom_size[geom], *points_m) + grain_m
+        mesh = model.geom_dataid[geom]
+        if mesh not in self._faces:
+            corners_m = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+            self._faces[mesh] = ConvexHull(corners_m).equations.astype(np.float32)
+        faces = self._faces[mesh]
+        near = faces[np.argsort(faces[:, :3] @ points_m.mean(1) + faces[:, 3])[-_NEAR_FACES:]]
+        return np.asarray((near[:, :3] @ points_m + near[:, 3:]).max(0) + grain_m)
 
     def frame(self, data: mujoco.MjData) -> Array:
         """uint8 RGB."""

@@ -35,6 +35,9 @@ class WorkcellParameters(Parameters):
     camera_px: tuple[float, ...] = parameter(
         (320.0, 240.0), "Its width and height.", unit="px", length=2, limits=(16, 1280)
     )
+    heap: int = parameter(
+        0, "This many objects in a bin, under a VGA camera, in place of the block.", limits=(0, 20)
+    )
     follows: str = parameter(
         "twist",
         "`twist` obeys `twist_cmd` as Servo does; `pose` obeys `target_pose`.",
@@ -53,6 +56,11 @@ class WorkcellNode(SimulatedRobotNode[WorkcellParameters]):
         self.world = Workcell(
             params.seed, params.profile, (round(params.camera_px[0]), round(params.camera_px[1]))
         )
+        if params.heap:
+            from tactile_sim.workcell.heap_cell import HeapCell  # it is slow to load
+
+            self.world = HeapCell(params.seed, params.profile, params.heap)
+            self.world.capture()
         self._wrenches = self.publisher(WrenchStamped, "wrench_raw")
         self._gels = {side: self.publisher(Image, f"{side}/image_raw") for side in SIDES}
         self._camera = RgbdPublishers(self)
@@ -86,9 +94,7 @@ class WorkcellNode(SimulatedRobotNode[WorkcellParameters]):
                     image_message(tip.frame(world.data), header(now_s, f"{side}_gel"))
                 )
         if self.due(params.camera_fps) and self._camera.heard:
-            self._camera.publish(
-                *world.camera.capture(world.data), world.camera.intrinsics, header(now_s, CAMERA)
-            )
+            self._camera.publish(*world.capture(), header(now_s, CAMERA))
 
     def close(self) -> None:
         self._gripper.close()

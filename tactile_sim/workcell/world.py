@@ -4,6 +4,7 @@ import mujoco
 import numpy as np
 
 from tactile_core.arrays import Array
+from tactile_core.depth import Intrinsics
 from tactile_core.geometry import Pose
 from tactile_core.profiles import SensorProfile
 from tactile_sim.workcell import robot
@@ -13,48 +14,49 @@ from tactile_sim.workcell.fingertips import Fingertip
 
 STEP_S = 0.002
 SIDES = ("left", "right")
-_FINGER_SPEED_M_S = 0.05
 _FINGER_STIFFNESS_N_M = 8000.0  # stands in for the gels' give as well
 _FULL_EFFORT_N = 40.0
 _WRENCH_NOISE = np.repeat([0.1, 0.004], 3)
-_SCENE = """
-<mujoco>
+_THINGS = """
+<geom name="block" type="box" size="0.06 0.06 {half_m}" pos="0.57 0 {half_m}"
+      rgba="0.3 0.5 0.85 1"/>
+<site name="camera_optical_frame" pos="1.05 0 0.5" xyaxes="0 1 0 0.64 0 -0.77"/>
+<body name="ball" pos="{ball_x_m} 0.15 0.02">
+  <freejoint/>
+  <geom type="sphere" size="0.02" mass="0.08" condim="6" friction="1 0.005 0.002"
+        rgba="0.9 0.25 0.2 1"/>
+</body>
+<body name="can" pos="{can_x_m} -0.15 0.02">
+  <freejoint/>
+  <geom type="cylinder" size="0.018 0.02" mass="0.1" rgba="0.25 0.75 0.35 1"/>
+</body>
+"""
+
+
+def scene_xml(things: str) -> str:
+    """The MJCF of the arm on its table, and these things."""
+    return f"""<mujoco>
   <compiler angle="radian"/>
-  <option timestep="{step_s}" integrator="implicitfast" cone="elliptic" impratio="10"/>
+  <option timestep="{STEP_S}" integrator="implicitfast" cone="elliptic" impratio="10"/>
   <worldbody>
     <geom name="table" type="box" size="0.7 0.6 0.02" pos="0.4 0 -0.02" rgba="0.72 0.6 0.45 1"/>
-    <geom name="block" type="box" size="0.06 0.06 {half_m}" pos="0.57 0 {half_m}"
-          rgba="0.3 0.5 0.85 1"/>
-    <site name="camera_optical_frame" pos="1.05 0 0.5" xyaxes="0 1 0 0.64 0 -0.77"/>
-    {robot}
-    <body name="ball" pos="{ball_x_m} 0.15 0.02">
-      <freejoint/>
-      <geom type="sphere" size="0.02" mass="0.08" condim="6" friction="1 0.005 0.002"
-            rgba="0.9 0.25 0.2 1"/>
-    </body>
-    <body name="can" pos="{can_x_m} -0.15 0.02">
-      <freejoint/>
-      <geom type="cylinder" size="0.018 0.02" mass="0.1" rgba="0.25 0.75 0.35 1"/>
-    </body>
+    {robot.body_xml()}{things}
   </worldbody>
   <equality><joint joint1="finger_joint" joint2="mirror_finger_joint" solref="0.005 1"/></equality>
   <sensor><force site="wrist"/><torque site="wrist"/></sensor>
-</mujoco>
-"""
+</mujoco>"""
 
 
 class Workcell:
     """An arm over a block of seeded height, between a ball and a can."""
 
+    finger_speed_m_s = 0.05
+
     def __init__(
         self, seed: int = 0, profile: str = "gelsight_mini", camera_px: tuple[int, int] = (320, 240)
     ) -> None:
         self._rng = rng = np.random.default_rng(seed)
-        ball_x_m, can_x_m = rng.uniform(0.5, 0.6, 2)
-        places = {"half_m": rng.uniform(0.03, 0.05), "ball_x_m": ball_x_m, "can_x_m": can_x_m}
-        self.model = mujoco.MjModel.from_xml_string(
-            _SCENE.format(step_s=STEP_S, robot=robot.body_xml(), **places)
-        )
+        self.model = self.build(rng)
         self.data = mujoco.MjData(self.model)
         self.data.qpos[:9] = (*robot.HOME_RAD, robot.STROKE_M / 2, robot.STROKE_M / 2)
         mujoco.mj_forward(self.model, self.data)
@@ -67,7 +69,17 @@ class Workcell:
         self._wrench_offset = rng.normal(0, 10 * _WRENCH_NOISE)
         self._gap_goal_m = self._gap_set_m = robot.STROKE_M
         self._effort_n = _FULL_EFFORT_N
-        self.step(STEP_S)
+        self.step(self.model.opt.timestep)
+
+    def build(self, rng: np.random.Generator) -> mujoco.MjModel:
+        """The arm and its scene."""
+        ball_x_m, can_x_m = rng.uniform(0.5, 0.6, 2)
+        things = _THINGS.format(half_m=rng.uniform(0.03, 0.05), ball_x_m=ball_x_m, can_x_m=can_x_m)
+        return mujoco.MjModel.from_xml_string(scene_xml(things))
+
+    def capture(self) -> tuple[Array, Array, Intrinsics]:
+        """The camera's colour and depth, and its lens."""
+        return (*self.camera.capture(self.data), self.camera.intrinsics)
 
     @property
     def tool(self) -> Pose:
@@ -98,12 +110,15 @@ class Workcell:
         )
 
     def step(self, duration_s: float) -> None:
-        """Run the controllers and the physics at 500 Hz."""
-        data, reach_m = self.data, _FINGER_SPEED_M_S * STEP_S
-        for _ in range(round(duration_s / STEP_S)):
+        """Run the controllers and the physics."""
+        data, step_s = self.data, self.model.opt.timestep
+        reach_m = self.finger_speed_m_s * step_s
+        for _ in range(round(duration_s / step_s)):
             mujoco.mj_step1(self.model, data)
-            data.qfrc_applied[:7] = self.controller.torques_nm(STEP_S)
+            data.qfrc_applied[:7] = self.controller.torques_nm(step_s)
             self._gap_set_m += min(max(self._gap_goal_m - self._gap_set_m, -reach_m), reach_m)
             push_n = _FINGER_STIFFNESS_N_M * (self._gap_set_m - self.gap_m) / 2
-            data.qfrc_applied[7:9] = min(max(push_n, -self._effort_n), self._effort_n)
+            data.qfrc_applied[7:9] = limited_n = min(max(push_n, -self._effort_n), self._effort_n)
+            # A stalled gripper must not wind up, or it would squeeze as it begins to open.
+            self._gap_set_m += 2 * (limited_n - push_n) / _FINGER_STIFFNESS_N_M
             mujoco.mj_step2(self.model, data)

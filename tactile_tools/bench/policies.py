@@ -34,7 +34,9 @@ def tool_flow() -> dict[str, Any]:
     }
     with one_core(), torch.inference_mode():
         ours = {
-            name: mean_ms(lambda cloud, _: policy.act(cloud[0], cloud[1], tool), [clouds[count]] * 200)
+            name: mean_ms(
+                lambda cloud, _: policy.act(cloud[0], cloud[1], tool), [clouds[count]] * 200
+            )
             for name, count in (("ms", 2000), ("ten_times_the_points_ms", 20_000))
         }
         theirs_ms = mean_ms(

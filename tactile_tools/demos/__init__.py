@@ -10,6 +10,7 @@ from tactile_tools.outputs import claim_folder
 
 # Each scene's module, whose function is named after the scene.
 SCENES = {
+    "pick": "pick",
     "grip": "feeling",
     "touch": "feeling",
     "guarded-move": "feeling",

@@ -44,8 +44,8 @@ class Stage:
 
     def zero_and_enable(self) -> None:
         """What an operator does before any policy may move the arm."""
+        self.wait_s(0.5)
         if "wrench" in self.nodes:
-            self.wait_s(0.5)
             self.call("wrench/zero")
             self.wait_s(0.25)
         self.call("command_gate/enable", SetBool, data=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from manipulation_policies.bed.choice import Bed, Look, Pull, next_pull
 from manipulation_policies.bed.policy import BedMaker, BedSettings
+from tactile_core.geometry import Pose
 from tactile_perception.cloth.finder import ClothCornerFinder
 from tactile_sim.cloth.cell import BED_PARAMETER_M, BedCell
 from tactile_tools.workers import Recipe, mapped
@@ -18,9 +19,9 @@ _PERIOD_S = 0.05
 _MADE = 0.9  # coverage that counts as a success
 
 
-def _highest_point(look: Look, bed: Bed, last_side: int) -> Pull | None:
+def _highest_point(look: Look, bed: Bed, pulls: Sequence[Pull]) -> Pull | None:
     """The paper's baseline: the same sides and the same stop, but pick the highest point."""
-    if (pull := next_pull(replace(look, corners_m=look.corners_m[:0]), bed, last_side)) is None:
+    if (pull := next_pull(replace(look, corners_m=look.corners_m[:0]), bed, pulls)) is None:
         return None
     own = (bed.local_m(look.surface_m)[:, 1] > bed.size_m[1] / 2) == pull.side
     return replace(pull, pick_m=look.surface_m[(look.surface_m[:, 2] + own).argmax()])
@@ -34,7 +35,7 @@ def _episode(
         cell.world.coverage(),
         BedMaker(settings, _highest_point if policy == "highest-point" else next_pull),
     )
-    maker.sense_tool(cell.tool_m, now_s)
+    maker.sense_tool(Pose(cell.tool_m), now_s)
     maker.start(now_s)
     while (twist := maker.step(now_s)) is not None:
         if maker.wants_look(now_s):
@@ -48,7 +49,7 @@ def _episode(
         if maker.grip:
             cell.command_gripper(maker.grip.opening_m, 0)
         cell.step(twist[:3], _PERIOD_S)
-        maker.sense_tool(cell.tool_m, now_s := now_s + _PERIOD_S)
+        maker.sense_tool(Pose(cell.tool_m), now_s := now_s + _PERIOD_S)
     return before, cell.world.coverage(), len(maker.pulls)
 
 

@@ -102,6 +102,12 @@ def _bed(asked: _Request) -> Scores:
     return score_beds(asked.seeds, asked.policy, asked.settings)
 
 
+def _pick(asked: _Request) -> Scores:
+    from tactile_tools.scoring.pick import score_picking
+
+    return score_picking(asked.seeds, asked.settings)
+
+
 @dataclass(frozen=True)
 class _Task:
     run: Callable[[_Request], Scores]
@@ -117,6 +123,7 @@ TASKS = {
     "segment": _Task(_segment, takes_data=True),
     "grasp": _Task(_grasp, ("cem", "random")),
     "classifier": _Task(_classifier),
+    "pick": _Task(_pick),
     "cloth": _Task(_cloth, takes_data=True),
     "bed": _Task(_bed, ("highest-point", "oracle")),
     "peg": _Task(_peg, ("spiral",)),

@@ -114,7 +114,9 @@ def _held_out(encoder: Encoder, steps: Columns) -> dict[str, Any]:
         "steps": len(outputs),
         "contact_accuracy": round(float(right.mean()), 3),
     }
-    misses_m = np.array([out["remaining_m"] for out in outputs]) - steps["remaining_m"]
+    misses_m = (
+        np.array([out.get("remaining_m", np.zeros(3)) for out in outputs]) - steps["remaining_m"]
+    )
     if (
         encoder.learnt["knows_goal"]
         and (near := np.linalg.norm(steps["remaining_m"], axis=1) < 0.035).any()

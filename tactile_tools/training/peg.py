@@ -50,7 +50,8 @@ def _codes(network: Representation, steps: dict[str, Array], senses: tuple[str, 
 def train_peg(job: Job) -> dict[str, Any]:
     """Start from demonstrations or an earlier policy, if any, and then reinforce."""
     on_robot = {
-        name: job.settings[name] for name in job.settings.keys() & {*RobotTask.declarations(), "namespace", "use_sim_time"}
+        name: job.settings[name]
+        for name in job.settings.keys() & {*RobotTask.declarations(), "namespace", "use_sim_time"}
     }
     options = _Options.from_mapping(
         PRACTICE
@@ -92,7 +93,7 @@ def train_peg(job: Job) -> dict[str, Any]:
     with env:
         env.np_random = np.random.default_rng([TRAINING_SEEDS, job.seed])
         learner = Learner(
-            algorithm, CodedEnv(env, encoder, options.max_push_n), job.seed, bool(shown or job.data)
+            algorithm, CodedEnv(env, encoder, options), job.seed, bool(shown or job.data)
         )
         network = PegNet(Representation(learnt["shapes"], learnt["fusion"]), learner.actor).eval()
         training.load_weights(network.representation if start == "scratch" else network, source)

@@ -53,5 +53,11 @@ def training_scenes(job: Job) -> Iterator[tuple[Columns, Staging, str]]:
     seeds = range(first, first + int(job.simulated or 0))
     data = f"{job.simulated} simulated scenes, with {len(catalogue.meshes)} meshes to draw from"
     unseen = Staging(tuple(map(str, job.data)), split="validation")
-    yield simulated_shards(partial(scene_example, catalogue), seeds, cache), unseen, data
+    yield (
+        simulated_shards(
+            partial(scene_example, catalogue, job.model == "grasp" or bool(job.cache)), seeds, cache
+        ),
+        unseen,
+        data,
+    )
     shutil.rmtree(job.out / "simulated", ignore_errors=True)

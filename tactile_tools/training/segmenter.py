@@ -38,7 +38,7 @@ def train_segmenter(job: Job) -> dict[str, Any]:
     job = with_defaults(job, _STEPS)
     network, votes = _network(job), job.architecture == "votes"
     with training_scenes(job) as (scenes, unseen, data):
-        rate = (4e-3 if votes else 1e-3) if job.start == "scratch" else 1e-3
+        rate = (4e-3 if job.start == "scratch" else 2.5e-3) if votes else 1e-3
         seconds = 60 * job.minutes if job.minutes else None
         schedule = training.Schedule(job.steps or 10**7, rate, job.seed, job.device, 0.03, seconds)
         losses = segmenter_losses(network, scenes, 8 if votes else 2, job.device)

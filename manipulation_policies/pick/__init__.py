@@ -1,0 +1,1 @@
+"""Bin picking by sight and touch."""
