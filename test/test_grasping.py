@@ -154,6 +154,14 @@ def test_no_jaw_lands_on_unmeasured_depth_or_in_a_wall():
         ].max() < 0.152
 
 
+@pytest.mark.parametrize("margin_px", [0, 20])
+def test_what_runs_out_of_view_is_grasped_only_on_request(margin_px):
+    depth_m, lens, _ = view_of([bar(0.04, at_m=(0.37 - margin_px * 0.0013, 0))])
+    depth_m[:, 640 - margin_px :] = depth_m[:, :margin_px] = 0
+    assert "wholly in view" in planner().plan(depth_m, lens).reason
+    assert planner().plan(depth_m, lens, np.ones_like(depth_m)).grasps
+
+
 def test_masks_limit_the_plan_and_bad_input_is_named():
     depth_m, lens, truth = heap_view()
     best = planner().plan(depth_m, lens).grasps

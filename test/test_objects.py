@@ -267,7 +267,9 @@ def test_a_few_pictures_teach_the_classifier_and_the_planner_takes_that_one(ros,
         rgb, segmenter().segment(depth_m, view.lens)
     )
     assert {
-        seen.name: np.median(truth[found.labels == seen.label]) for seen in found.objects
+        seen.name: np.median(truth[found.labels == seen.label])
+        for seen in found.objects
+        if seen.name
     } == dict(zip(colours, (1, 2, 3), strict=True))
     ros.start("grasp", classifier_model=model)
     DepthCamera(ros, depth_m, view.lens, rgb)

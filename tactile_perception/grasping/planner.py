@@ -20,7 +20,7 @@ from tactile_perception.grasping.odds import clues, success_odds
 from tactile_perception.grasping.results import Grasp, GraspPlan
 from tactile_perception.grasping.scene import Candidates, GraspScene, local_support
 from tactile_perception.grasping.search import DenseSearch, SampledSearch, with_crop_logits
-from tactile_perception.segmentation.segmenter import ObjectSegmenter, SegmenterSettings
+from tactile_perception.segmentation.segmenter import Cells, ObjectSegmenter, SegmenterSettings
 
 WEIGHTS_DIR = Path(__file__).parent / "weights"
 MAX_SCORED = 1000
@@ -150,6 +150,10 @@ class GraspPlanner:
             return "No object is in view." if mask is None else "No object is within the mask."
         if not (support := local_support(depth_m, camera, cells, _checked_up(up))):
             return "No table or floor is in view."
+        if mask is None:  # what the image's edge cuts may be a robot, a cable or a fixture
+            cells = replace(cells, labels=_wholly_in_view(cells))
+            if not (wanted := cells.labels > 0).any():
+                return "No object is wholly in view. Give a mask to grasp one at the edge."
         y, x = np.nonzero(wanted)
         points_m = camera.resized(depth_m.shape[::-1], size_px).points_m(
             x, y, cells.depth_m[wanted]
@@ -210,6 +214,14 @@ class GraspPlanner:
             replace(grasp, quality=ours.quality, pose=ours.pose, label=ours.label)
             for grasp, ours in zip(grasps, scene.grasps(found, odds), strict=True)
         )
+
+
+def _wholly_in_view(cells: Cells) -> Array:
+    """The labels, less those at the edge of the readings: many cameras leave a blank margin."""
+    view = np.zeros(cells.labels.shape, np.uint8)
+    cv2.fillConvexPoly(view, cv2.convexHull(cv2.findNonZero(cells.measured.astype(np.uint8))), 1)
+    inner = cv2.erode(view, np.ones((5, 5), np.uint8), borderValue=0)
+    return np.where(np.isin(cells.labels, cells.labels[inner == 0]), 0, cells.labels)
 
 
 def _checked_mask(mask: Array | None, depth_m: Array) -> Array | None:

@@ -14,7 +14,7 @@ from tactile_perception.segmentation.classifier import cut_out
 from tactile_perception.touch.resnets import ResNet18
 
 _LEVELS = torch.tensor(list(itertools.product(np.linspace(0, 1, 5), repeat=3)), dtype=torch.float32)
-_EXAMPLES = 4000
+_EXAMPLES = 6000
 
 
 class ClassifierNet(nn.Module):
@@ -54,9 +54,16 @@ def _varied(cut: Array, other: Array, foreign: bool, rng: np.random.Generator) -
     turn[0] *= rng.uniform(0.6, 1)
     cut = cv2.warpAffine(cut[:, :: rng.choice((1, -1))], turn, (side, side))
     mask = whole = cut[..., 3] > 200
-    if rng.random() < 0.6:
+    if not whole.any():
+        return cut_out(cut[..., :3], whole)
+    if rng.random() < 0.5:
         mask = whole & (np.roll(other[..., 3], rng.integers(side, size=2), (0, 1)) < 128)
         mask = mask if mask.sum() > 0.3 * whole.sum() else whole
+    elif rng.random() < 0.6:  # only a scrap of it shows
+        y, x = np.indices(whole.shape) - rng.choice(np.argwhere(whole))[:, None, None]
+        mask = whole & (
+            np.hypot(x * rng.uniform(1, 2), y * rng.uniform(1, 2)) < side * rng.uniform(0.1, 0.25)
+        )
     rgb = cut[..., :3]
     if foreign:  # a like shape in other colours is none of the user's objects
         rgb = 0.25 * (255 - rgb) + 0.75 * rng.uniform(0, 255, 3)

@@ -38,9 +38,9 @@ def grouped_votes(cells: Array, places: Array, measured: Array) -> tuple[Array, 
             centre = means[VOTE]
             fall = (squares - 2 * centre @ votes + centre @ centre) * np.exp(means[TIGHTNESS])
             members = np.flatnonzero(fall <= max(_HALF, fall.min()))
-        if len(members) > _MIN_CELLS and taken[members].mean() < 0.35:
+        if len(members) > _MIN_CELLS and taken[members].mean() < 0.2:
             falls.append(fall)
-            taken |= fall < 1.5 * _HALF
+            taken |= fall < 2.2 * _HALF
         waiting[members] = waiting[start] = 0
         waiting[taken] = 0
     if not falls:
@@ -48,7 +48,7 @@ def grouped_votes(cells: Array, places: Array, measured: Array) -> tuple[Array, 
     table = np.array(falls)
     owners, nearest = table.argmin(0) + 1, table.min(0)
     owners[nearest > _STRAY] = 0
-    owners = _by_patches(owners, inside & (cells[BORDER] < -0.5), inside)
+    owners = _by_patches(owners, inside & (cells[BORDER] < -1.5), inside)
     labels[inside] = owners
     sureness = np.exp(-nearest / 2) * probabilities(values[OBJECT]) * np.sqrt(seeds)
     totals = np.bincount(owners, sureness, len(falls) + 1)

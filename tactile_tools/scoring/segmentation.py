@@ -33,10 +33,10 @@ def _methods(**settings: Any) -> _Methods:
     return {
         "segmenter": lambda depth_m, camera, _: segmenter.segment(depth_m, camera),
         "euclidean_clustering": lambda depth_m, camera, region: clustered(
-            depth_m, camera, 0.002, None, region
+            depth_m, camera, 0.003, None, region
         ),
         "region_growing": lambda depth_m, camera, region: clustered(
-            depth_m, camera, 0.004, 0.2, region
+            depth_m, camera, 0.004, 0.3, region
         ),
     }
 
