@@ -40,8 +40,14 @@ class PouringWorld(ToolWorld):
         spatial = freedoms == 6
         half_m, height_m = rng.uniform((0.027, 0.085), (0.035, 0.12))
         self._lip_m = np.array([half_m, 0, height_m])
-        self._target_half_m, self._target_height_m = rng.uniform((0.042, 0.05), (0.06, 0.1))
-        self._target_m = np.array([rng.uniform(0.17, 0.55), spatial * rng.uniform(-0.15, 0.15), 0])
+        # With one direction fewer to miss in, the target must vary more for blind replay to fail.
+        halves_m, places_m, back_m = (
+            ((0.042, 0.06), (0.17, 0.55), -0.06)
+            if spatial
+            else ((0.037, 0.048), (0.15, 0.6), -0.14)
+        )
+        self._target_half_m, self._target_height_m = rng.uniform(*halves_m), rng.uniform(0.05, 0.1)
+        self._target_m = np.array([rng.uniform(*places_m), spatial * rng.uniform(-0.15, 0.15), 0])
         floor_m = block((2 * (half_m + _WALL_M),) * 2 + (_WALL_M,), (0, 0, -_WALL_M / 2))
         self.tool_m = self.add_boxes(
             self.spec.body("tool"), [*open_box(half_m, height_m, np.zeros(3)), floor_m]
@@ -50,7 +56,7 @@ class PouringWorld(ToolWorld):
         self._target_triangles_m = self.add_boxes(self.spec.worldbody, walls_m)
         turn_rad = spatial * rng.uniform(-1, 1, 3) * (0.35, 0.35, 0.7)
         start = Pose(
-            np.array([rng.uniform(-0.06, 0.02), 0, rng.uniform(0.04, 0.1)]),
+            np.array([rng.uniform(back_m, 0.02), 0, rng.uniform(0.04, 0.1)]),
             quaternion_from_euler(*turn_rad),
         )
         grid_m = (
