@@ -14,6 +14,8 @@ MAX_TABLE_BYTES = 1 << 30
 _HEADER_WITHIN_LINES = 50
 _FLAGS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y"), True)
 _FLAGS |= dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n"), False)
+# 4,800.5, 4.800,5 or 4 800,5: with a decimal mark too, the thousands mark is beyond doubt.
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.'\s])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _PLAIN_NUMBERS = re.compile(r"-?\d{1,30}(\.\d+)?(;-?\d{1,30}(\.\d+)?)*", re.ASCII)
 
@@ -43,7 +45,13 @@ class Row:
         if (text := self.text(column)) is None:
             return None
         digits = text.replace("\N{MINUS SIGN}", "-")
-        grouped = not self.comma_is_decimal and re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", digits)
+        if marks := _GROUPED.fullmatch(digits):
+            digits = digits.replace(marks[1], "")
+        grouped = (
+            not marks
+            and not self.comma_is_decimal
+            and re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", digits)
+        )
         if (
             grouped
             or not _NUMBER.fullmatch(digits)

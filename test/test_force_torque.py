@@ -208,7 +208,15 @@ def test_a_table_reads_the_same_from_a_spreadsheet_and_names_a_bad_row(tmp_path)
     )
     clean.write_text("fx,fy,fz,tx,ty,tz\n1,2,3,4,5,6\n1,2,3\n")
     assert "give the rows' rate" in refusal("eval", clean, "--out", tmp_path / "out")
-    assert "line 3: tx is empty" in refusal("eval", clean, "--fps", 10, "--out", tmp_path / "out")
+    assert "line 3: the row is too short: it has no tx" in refusal(
+        "eval", clean, "--fps", 10, "--out", tmp_path / "out"
+    )
+
+
+@pytest.mark.parametrize("typed", ["4,800.125", "4.800,125", "4\xa0800,125", "4'800.125"])
+def test_a_thousands_mark_beside_a_decimal_mark_is_read(tmp_path, typed):
+    (table := tmp_path / "a.csv").write_text(f'fx,fy,fz,tx,ty,tz\n"{typed}",2,3,4,5,6\n', "utf-8")
+    assert next(iter(read_wrenches(table, 10)))[1][0] == 4800.125
 
 
 def test_a_replayed_table_is_zeroed_and_its_contact_found(ros, tmp_path):
