@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
+from tactile_core import ranks
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 from tactile_core.models import Model, ModelCard, write_card
@@ -57,8 +58,10 @@ def fit(network: nn.Module, losses: Losses, schedule: Schedule, run_dir: Path | 
     optimiser = torch.optim.AdamW(trained, weight_decay=schedule.weight_decay, fused=True)
     checkpoint = run_dir / "checkpoint.pt" if run_dir else None
     first, done = 0, 0.0
+    saved = None
     if checkpoint and checkpoint.exists():
-        saved = torch.load(checkpoint, map_location=schedule.device, weights_only=True)
+        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
+    if saved := ranks.from_first(saved):
         network.load_state_dict(saved["network"])
         optimiser.load_state_dict(saved["optimiser"])
         first, done = saved["step"], saved.get("done", 0.0)
@@ -73,12 +76,13 @@ def fit(network: nn.Module, losses: Losses, schedule: Schedule, run_dir: Path | 
             break
         done = (step + 1) / schedule.steps
         if schedule.seconds:
-            done = min((time.process_time() - began_s) / schedule.seconds, 1)
+            done = ranks.from_first(min((time.process_time() - began_s) / schedule.seconds, 1))
         rate = min(done / _WARM_UP, 0.505 + 0.495 * math.cos(math.pi * done))
         optimiser.param_groups[0]["lr"] = schedule.learning_rate * rate
-        parts = losses(np.random.default_rng([schedule.seed, step]))
+        parts = losses(np.random.default_rng([schedule.seed, step, ranks.rank()]))
         optimiser.zero_grad()
         torch.stack(list(parts.values())).sum().backward()
+        ranks.average_gradients(trained)
         nn.utils.clip_grad_norm_(trained, 2.0)
         optimiser.step()
         if curves and step % 10 == 0:

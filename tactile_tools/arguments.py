@@ -37,6 +37,13 @@ class Commands:
         return parser
 
 
+def add_ray(parser: argparse.ArgumentParser) -> None:
+    """The option of a command whose work can be spread."""
+    parser.add_argument(
+        "--ray", default="", metavar="ADDRESS", help="use this Ray cluster, not local cores"
+    )
+
+
 def add_out(parser: argparse.ArgumentParser, required: bool = True) -> None:
     """The options of a command that writes a folder."""
     parser.add_argument("--out", type=Path, required=required, metavar="DIR", help="where to write")

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from tactile_core.errors import TactileError
-from tactile_tools.arguments import Arguments, Commands, add_out, bounded
+from tactile_tools.arguments import Arguments, Commands, add_out, add_ray, bounded
 from tactile_tools.calibration.command import add_calibrate
 from tactile_tools.demos import SCENES, run_demo
 from tactile_tools.scoring.tasks import TASKS, score
 from tactile_tools.training.command import add_train
+from tactile_tools.workers import on_cluster
 
 _INTERRUPTED = 130
 
@@ -64,11 +65,17 @@ def _inspect(args: Arguments) -> Any:
 
 
 def _eval(args: Arguments) -> Any:
-    from tactile_tools.evaluation.evaluate import evaluate
+    from tactile_tools.evaluation.evaluate import evaluate, evaluate_many
 
     named = {name: value for name in ("profile", "reference") if (value := getattr(args, name))}
+    if len(args.inputs) > 1:
+        if args.labels:
+            raise TactileError("--labels fits one recording. Evaluate each by itself.")
+        return evaluate_many(
+            args.inputs, args.out, named | args.overrides, args.topic, args.fps, args.overwrite
+        )
     summary = evaluate(
-        args.input,
+        args.inputs[0],
         args.out,
         named | args.overrides,
         args.topic,
@@ -127,11 +134,14 @@ def build_parser() -> argparse.ArgumentParser:
         "eval", _eval, "judge every frame of a recording", "a parameter of a perception node"
     )
     evaluate.add_argument(
-        "input",
+        "inputs",
+        nargs="+",
+        metavar="input",
         type=Path,
         help="a bag, video, image folder, depth file, or CSV of wrenches or pads",
     )
     add_out(evaluate)
+    add_ray(evaluate)
     evaluate.add_argument("--profile", help="the sensor's profile (default: generic)")
     evaluate.add_argument("--reference", help="an image of the untouched gel")
     evaluate.add_argument(
@@ -166,6 +176,7 @@ def build_parser() -> argparse.ArgumentParser:
     trials.add_argument(
         "--episodes", type=bounded(int, 1, 1e6), default=20, help="simulated trials"
     )
+    add_ray(trials)
     trials.add_argument("--seed", type=bounded(int, 0, 2**31), default=0)
     trials.add_argument("--policy", default="default", help="a baseline, such as off")
     trials.add_argument("--data", type=Path, help="a CSV list of real recordings")
@@ -199,7 +210,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if (pairs and not args.takes_overrides) or (args.ros_args and args.action is not _node):
         parser.error(f"this command does not take {(pairs or args.ros_args)[0]}")
     try:
-        if (result := args.action(args)) is not None:
+        with on_cluster(getattr(args, "ray", "")):
+            result = args.action(args)
+        if result is not None:
             show(result, args.json)
     except (TactileError, OSError) as error:
         print(f"tactile: {error}", file=sys.stderr)

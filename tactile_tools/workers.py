@@ -1,21 +1,39 @@
-"""Independent pieces of work, spread over this machine's cores."""
+"""Independent pieces of work, spread over this machine's cores or over a cluster."""
 
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
 from multiprocessing import get_context
 from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
-import cv2
 from tqdm import tqdm
+
+from tactile_tools.cluster import mapped_on
 
 T = TypeVar("T")
 R = TypeVar("R")
+_CLUSTER = ContextVar("cluster", default="")
 _MADE: dict[str, Any] = {}  # the newest `Recipe`'s object in this process
 
 
+@contextmanager
+def on_cluster(address: str) -> Iterator[None]:
+    """Within the block, `mapped` uses the Ray cluster at this address, unless it is empty."""
+    before = _CLUSTER.set(address)
+    try:
+        with redirect_stdout(sys.stderr if address else sys.stdout):  # Ray prints its warnings
+            yield
+    finally:
+        _CLUSTER.reset(before)
+
+
 def _begin_worker() -> None:
+    import cv2  # the command line imports this module, and must start quickly
+
     cv2.setNumThreads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers on Ctrl-C
 
@@ -34,7 +52,12 @@ class Recipe(Generic[R]):
 
 
 def mapped(function: Callable[[T], R], items: Sequence[T], title: str) -> Iterator[R]:
-    """`map` with a progress bar. The results, and their order, do not depend on the core count."""
+    """`map` with a progress bar. The results, and their order, are the same wherever it runs."""
+    if address := _CLUSTER.get():
+        yield from tqdm(
+            mapped_on(address, function, items), title, len(items), leave=False, disable=None
+        )
+        return
     workers = min(len(os.sched_getaffinity(0)), len(items))
     if workers < 2:
         yield from tqdm(map(function, items), title, len(items), leave=False, disable=None)

@@ -93,7 +93,7 @@ def test_the_node_is_silent_until_started_and_after_a_stop(ros):
 
 
 def test_the_demo_catches_the_object_and_drops_it_with_the_policy_off(tmp_path):
-    outcome = tactile("demo", "--out", tmp_path)
+    outcome = tactile("demo", "grip", "--out", tmp_path)
     assert (outcome["policy_on"], outcome["policy_off"]) == ("held", "fell")
     assert "slip begins" in (tmp_path / "report.html").read_text()
     topics = tactile("inspect", tmp_path / "bag")["topics"]

@@ -76,18 +76,15 @@ class NetFtSource(ForceTorqueSource):
         url = f"http://{self.name}:{self._ports[1]}/netftapi2.xml"
         try:
             with open_direct(url) as page:
-                self._settings = Settings.parse(page.read(1 << 20))
+                self.begin(Settings.parse(page.read(1 << 20)))
         except (OSError, HTTPException) as error:
             raise TactileError(
                 f"Cannot read {url} ({error}). Check `host` and the cable."
             ) from None
-        self.expect_rate(self._settings.rate_hz)
         self._socket = link = socket.socket(type=socket.SOCK_DGRAM)
         link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 20)
         link.connect((self.name, self._ports[0]))
         link.setblocking(False)
-        self._last: tuple[int, int] | None = None
-        self._good_s = time.monotonic()
         for _ in range(_STARTS):  # nothing acknowledges it
             link.send(START)
             if select.select([link], [], [], _TIMEOUT_S)[0]:
@@ -96,12 +93,22 @@ class NetFtSource(ForceTorqueSource):
             f"{self.name} sends no data. Check that UDP port {self._ports[0]} is open."
         )
 
+    def begin(self, settings: Settings) -> None:
+        """Expect a new stream of this scale and rate."""
+        self._settings, self._good_s = settings, time.monotonic()
+        self._last: tuple[int, int] | None = None
+        self.expect_rate(settings.rate_hz)
+
     def read(self) -> list[Sample] | None:
         datagrams: list[bytes] = []
         if self._socket and select.select([self._socket], [], [], _TIMEOUT_S)[0]:
             with suppress(BlockingIOError):
                 while len(datagrams) < _MAX_BURST:
                     datagrams.append(self._socket.recv(2048))
+        return self.samples(datagrams)
+
+    def samples(self, datagrams: list[bytes]) -> list[Sample] | None:
+        """The new and sound readings in a burst."""
         now_s, records = time.monotonic(), list[tuple[int, ...]]()
         for datagram in datagrams:
             if len(datagram) % RECORD.size or not datagram:

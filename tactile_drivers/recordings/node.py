@@ -59,8 +59,9 @@ class Recorder(TactileNode[RecorderParameters]):
             self._give_up("the disk is nearly full")
             return
         inside = self.get_namespace().rstrip("/") + "/"
+        shared = set(map(self.resolve_topic_name, _GLOBAL_TOPICS))  # a demo has its own
         for topic, kinds in self.get_topic_names_and_types():
-            ours = topic.startswith(inside) or topic in _GLOBAL_TOPICS
+            ours = topic.startswith(inside) or topic in shared
             if not ours or topic in self._seen or "/_" in topic or self._excluded.search(topic):
                 continue
             if offers := [info.qos_profile for info in self.get_publishers_info_by_topic(topic)]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from tactile_tools.evaluation.policies import POLICIES
 from tactile_tools.evaluation.wrenches import WrenchPart
 from tactile_tools.outputs import claim_folder
 from tactile_tools.report.page import write_report
+from tactile_tools.workers import mapped
 
 OUTPUT_NAMES = (
     "bag",
@@ -73,6 +75,46 @@ def evaluate(
         (out / "summary.json").write_text(json.dumps(summary, indent=2))
         write_report(out / "report.html", recording.resolve().name, "", sections, warnings)
     return summary
+
+
+def _one_of_many(out: Path, options: dict[str, Any], recording: Path) -> dict[str, Any]:
+    try:
+        summary = evaluate(recording, out / recording.name, **options)
+    except (TactileError, OSError) as error:
+        return {"error": str(error)}
+    return summary
+
+
+def evaluate_many(
+    recordings: Sequence[Path],
+    out: Path,
+    parameters: Mapping[str, Any],
+    topics: Sequence[str],
+    fps: float,
+    overwrite: bool,
+) -> dict[str, Any]:
+    """Each into a folder of its own name, in parallel. One that fails does not stop the others."""
+    recordings = [recording.resolve() for recording in recordings]
+    names = [recording.name for recording in recordings]
+    for name in {name for name in names if names.count(name) > 1}:
+        raise TactileError(f"Two recordings are named {name}. Rename one.")
+    claim_folder(
+        out, [f"{name}/{file}" for name in names for file in OUTPUT_NAMES], overwrite, recordings
+    )
+    # A piece of work that a cluster repeats must be free to replace its own remains.
+    options = {"parameters": parameters, "topics": topics, "fps": fps, "overwrite": True}
+    work, summaries = partial(_one_of_many, out.resolve(), options), {}
+    for name, summary in zip(names, mapped(work, recordings, "recordings"), strict=True):
+        if summary.get("interrupted"):
+            raise KeyboardInterrupt
+        summaries[name] = summary
+    if failures := [
+        f"{name}: {summary['error']}" for name, summary in summaries.items() if "error" in summary
+    ]:
+        raise TactileError(
+            f"{len(failures)} of {len(names)} failed; the others are in {out}. {' '.join(failures)}"
+        )
+    return summaries
 
 
 def _parts(

@@ -1,12 +1,14 @@
 """The arguments of `tactile train`. Importing this does not import torch."""
 
-from dataclasses import fields
+import os
+from dataclasses import fields, replace
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from tactile_core.errors import TactileError
-from tactile_tools.arguments import Arguments, Commands, add_out, bounded
+from tactile_tools.arguments import Arguments, Commands, add_out, add_ray, bounded
 
 _TAKE_SETTINGS = ("tool-flow", "multimodal", "peg", "foot-tilt", "foot-edge")
 
@@ -22,7 +24,17 @@ def _train(args: Arguments) -> Any:
         raise TactileError(f"{args.model} takes no name:=value.")
     job = Job(**given)
     name = job.model.replace("-", "_")
-    return getattr(import_module(f"tactile_tools.training.{name}"), f"train_{name}")(job)
+    train = getattr(import_module(f"tactile_tools.training.{name}"), f"train_{name}")
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        return train(job)
+    if job.model == "peg":
+        raise TactileError("peg practises in one process. Run it without torchrun.")
+    from tactile_core.ranks import joined
+
+    with joined() as rank, TemporaryDirectory() as scratch:
+        # Every rank takes the same steps, so that they meet in each; only the first keeps files.
+        result = train(replace(job, out=Path(scratch)) if rank else job)
+    return None if rank else result
 
 
 def add_train(commands: Commands) -> None:
@@ -57,6 +69,7 @@ def add_train(commands: Commands) -> None:
         help="recordings, or for segmenter and grasp, folders of meshes (default: simulation)",
     )
     add_out(train)
+    add_ray(train)
     add("--only", nargs="+", default=[], metavar="GLOB", help="paths of a CSV list to use")
     add(
         "--architecture",

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 
@@ -20,7 +21,7 @@ def _shard(make: Callable[[int], Mapping[str, Array]], cache: Path | None, seed:
     columns = dict(make(seed))
     if file:
         file.parent.mkdir(parents=True, exist_ok=True)
-        np.savez(draft := file.with_suffix(".part.npz"), allow_pickle=False, **columns)
+        np.savez(draft := file.with_suffix(f".{uuid4().hex}.npz"), allow_pickle=False, **columns)
         draft.replace(file)
     return columns
 
@@ -30,7 +31,9 @@ def simulated_shards(
 ) -> Columns:
     """Each of `make`'s arrays, stacked over the seeds. They have one shape for every seed."""
     stacked: Columns = {}
-    for index, shard in enumerate(mapped(partial(_shard, make, cache), seeds, "simulating")):
+    for index, shard in enumerate(
+        mapped(partial(_shard, make, cache and cache.resolve()), seeds, "simulating")
+    ):
         for name, array in shard.items():
             if not index:
                 stacked[name] = np.empty((len(seeds), *array.shape), array.dtype)
