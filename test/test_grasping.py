@@ -203,10 +203,13 @@ def test_boxes_spheres_and_cylinders_are_lifted_in_physics():
     words = ("score", "grasp", "--episodes", 18, "--seed", 700, "kinds:=box,sphere,cylinder")
     scores = tactile(*words)
     assert min(scores["single"]["success_rate"], scores["heap"]["success_rate"]) > 0.88
-    assert (
-        tactile(*words, "--policy", "random")["heap"]["success_rate"]
-        < scores["heap"]["success_rate"]
-    )
+
+
+def test_scoring_tells_the_planner_from_random_grasps():
+    # On all kinds of object: almost any antipodal grasp lifts a box or a ball.
+    words = ("score", "grasp", "--episodes", 18, "--seed", 700, "--policy")
+    ours, random = (tactile(*words, name)["heap"]["success_rate"] for name in ("default", "random"))
+    assert ours > random
 
 
 @needs_data

@@ -21,7 +21,7 @@ _DOWN = np.array([1.0, 0, 0, 0])
 @dataclass(frozen=True)
 class BedWorldParameters(Parameters):
     seed: int = parameter(
-        0, "Draws the blanket, its mess, the camera and the noise.", limits=(0, 2**31)
+        6, "Draws the blanket, its mess, the camera and the noise.", limits=(0, 2**31)
     )
     camera_fps: float = parameter(1.0, "Rate of the camera.", unit="Hz", limits=(0.5, 30))
 
