@@ -47,11 +47,7 @@ class Row:
         digits = text.replace("\N{MINUS SIGN}", "-")
         if marks := _GROUPED.fullmatch(digits):
             digits = digits.replace(marks[1], "")
-        grouped = (
-            not marks
-            and not self.comma_is_decimal
-            and re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", digits)
-        )
+        grouped = not self.comma_is_decimal and re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", digits)
         if (
             grouped
             or not _NUMBER.fullmatch(digits)

@@ -79,10 +79,9 @@ def evaluate(
 
 def _one_of_many(out: Path, options: dict[str, Any], recording: Path) -> dict[str, Any]:
     try:
-        summary = evaluate(recording, out / recording.name, **options)
+        return evaluate(recording, out / recording.name, **options)
     except (TactileError, OSError) as error:
         return {"error": str(error)}
-    return summary
 
 
 def evaluate_many(

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tactile_core.arrays import Array
-from tactile_core.errors import TactileError
+from tactile_core.errors import TactileError, unknown_name
 from tactile_core.models import ModelCard
 from tactile_tools.outputs import claim_folder
 
@@ -46,6 +46,12 @@ class Job:
     def model_file(self) -> Path:
         """Where the result goes."""
         return self.out / f"{self.model}.onnx"
+
+    def architecture_among(self, names: Collection[str]) -> str:
+        """The one asked for, or else the first."""
+        if (name := self.architecture or next(iter(names))) not in names:
+            raise unknown_name("architecture", name, names)
+        return name
 
     def command(self) -> str:
         """The command that repeats this job, with file names but none of the user's folders."""

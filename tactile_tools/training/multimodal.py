@@ -130,8 +130,7 @@ def _held_out(encoder: Encoder, steps: Columns) -> dict[str, Any]:
 def train_multimodal(job: Job) -> dict[str, Any]:
     """Learn the representation from bags, from simulation, or from both."""
     options, losses = _Options.from_mapping(PRACTICE | job.settings), Losses()
-    if (fusion := job.architecture or FUSIONS[0]) not in FUSIONS:
-        raise unknown_name("architecture", fusion, FUSIONS)
+    fusion = job.architecture_among(FUSIONS)
     simulated = (0 if job.data else _SIMULATED) if job.simulated is None else job.simulated
     if not (simulated or job.data):
         raise TactileError("Give bags, or leave --simulated out.")

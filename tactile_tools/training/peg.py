@@ -16,7 +16,6 @@ from manipulation_policies.insertion.reinforcement import ALGORITHMS, CodedEnv, 
 from manipulation_policies.insertion.ros_env import RobotTask, RosPegEnv
 from tactile_core import training
 from tactile_core.arrays import Array
-from tactile_core.errors import unknown_name
 from tactile_core.parameters import parameter
 from tactile_drivers.recordings.bags import Losses
 from tactile_sim.peg.env import PegEnv
@@ -61,8 +60,7 @@ def train_peg(job: Job) -> dict[str, Any]:
             if n in _Options.declarations() or n not in on_robot
         }
     )
-    if (algorithm := job.architecture or next(iter(ALGORITHMS))) not in ALGORITHMS:
-        raise unknown_name("architecture", algorithm, ALGORITHMS)
+    algorithm = job.architecture_among(ALGORITHMS)
     start = job.start or "scratch"
     shown = (
         job.simulated

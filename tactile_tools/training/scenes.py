@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from tactile_core import training
-from tactile_core.errors import TactileError, unknown_name
+from tactile_core.errors import TactileError
 from tactile_sim.objects.catalogue import Catalogue, load_shape, mesh_files
 from tactile_sim.objects.examples import scene_example
 from tactile_sim.objects.staging import Staging
@@ -23,9 +23,7 @@ _MAX_SCENES = 30_000  # 1.4 MB of memory each
 
 def with_defaults(job: Job, steps: dict[str, int]) -> Job:
     """`steps` has each architecture's length of training, the default one first."""
-    architecture = job.architecture or next(iter(steps))
-    if architecture not in steps:
-        raise unknown_name("architecture", architecture, steps)
+    architecture = job.architecture_among(steps)
     if job.simulated is not None and not 0 < job.simulated <= _MAX_SCENES:
         raise TactileError(f"--simulated must be from 1 to {_MAX_SCENES} scenes for {job.model}.")
     return replace(

@@ -12,7 +12,7 @@ import torch
 
 from tactile_core import training
 from tactile_core.arrays import Array
-from tactile_core.errors import TactileError, unknown_name
+from tactile_core.errors import TactileError
 from tactile_core.images import resized
 from tactile_drivers.recordings.footage import open_footage
 from tactile_perception.touch.resnets import CLIP_SIDE_PX, SlipResNet
@@ -32,9 +32,7 @@ _SEEDS_PER_JOB = 1_000_000
 
 
 def _with_defaults(job: Job) -> Job:
-    architecture = job.architecture or "window"
-    if architecture not in ARCHITECTURES:
-        raise unknown_name("architecture", architecture, ARCHITECTURES)
+    architecture = job.architecture_among(ARCHITECTURES)
     if job.experiment:
         raise TactileError("The experiments are for `tactile train touch`.")
     window = architecture == "window"

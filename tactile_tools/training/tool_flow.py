@@ -20,7 +20,7 @@ from manipulation_policies.tool_flow.training import (
 )
 from tactile_core import training
 from tactile_core.arrays import Array
-from tactile_core.errors import TactileError, unknown_name
+from tactile_core.errors import TactileError
 from tactile_core.parameters import parameter
 from tactile_drivers.recordings.bags import Bag, Losses, bags_in
 from tactile_sim.tool_use.env import TASKS, ToolUseEnv
@@ -77,8 +77,7 @@ def _recorded(path: Path, options: _Options, losses: Losses) -> tuple[list[Array
 def train_tool_flow(job: Job) -> dict[str, Any]:
     """Clone the user's bags, a simulated task's demonstrator, or both."""
     options, losses = _Options.from_mapping(job.settings), Losses()
-    if (variant := job.architecture or VARIANTS[0]) not in VARIANTS:
-        raise unknown_name("architecture", variant, VARIANTS)
+    variant = job.architecture_among(VARIANTS)
     if not (job.data or options.task) or (job.simulated and not options.task):
         raise TactileError(f"Give demonstration bags, or one of {', '.join(TASKS)} as task:=.")
     count = job.simulated or (25 if options.task == "scoop-6d" else 100 if options.task else 0)

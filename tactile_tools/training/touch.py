@@ -12,7 +12,7 @@ import torch
 
 from tactile_core import training
 from tactile_core.arrays import Array
-from tactile_core.errors import TactileError, unknown_name
+from tactile_core.errors import TactileError
 from tactile_perception.touch.contact_network import ContactNet
 from tactile_perception.touch.contact_training import TouchFrames, touch_logits, touch_losses
 from tactile_perception.touch.resnets import TouchResNet
@@ -30,9 +30,7 @@ _SEEDS_PER_JOB = 100_000
 
 def with_defaults(job: Job) -> Job:
     """With data, fine-tune for seconds; without, or from scratch, train the whole network."""
-    architecture = job.architecture or "joint"
-    if architecture not in ARCHITECTURES:
-        raise unknown_name("architecture", architecture, ARCHITECTURES)
+    architecture = job.architecture_among(ARCHITECTURES)
     start = job.start or ("pretrained" if job.data else "scratch")
     long = start == "scratch" and architecture == "joint"
     simulated = 144_000 if long or not job.data else 1000 if architecture == "joint" else 0
