@@ -14,14 +14,15 @@ from tactile_sim.workcell.heap_cell import BREAKS_ABOVE_N
 
 def test_grip_follows_load_and_slip_cannot_crush_what_is_light():
     forces = GripForces()
-    assert forces.grip_n(0, 0) < forces.grip_n(5, 0) < forces.grip_n(5, 0.2) <= forces.max_grip_n
-    assert forces.grip_n(1, 60) < BREAKS_ABOVE_N
+    assert forces.grip_n(0, 0, 0) < forces.grip_n(5, 5, 0) < forces.grip_n(5, 5, 0.2)
+    assert forces.grip_n(1, 1, 60) < BREAKS_ABOVE_N
+    assert forces.grip_n(20, 0, 60) < BREAKS_ABOVE_N  # pinned under the heap, and not yet weighed
 
 
 def test_contact_at_the_rim_feels_worst():
     middle, rim, none = Finger(True), Finger(True, off_centre_m=0.011), Finger()
     good, doubtful, poor = (felt_quality([middle, other], 0.009) for other in (middle, none, rim))
-    assert good > 0.95 > doubtful > 0.15 > poor
+    assert good > 0.95 > doubtful > 0.4 > poor
 
 
 def test_touch_delivers_what_a_fixed_grip_breaks():

@@ -37,6 +37,7 @@
   ros__parameters:
     node: pick
     place_m: [0.48, 0.3, 0.0]
+    min_quality: 0.02  # touch vets each grasp, so even a doubtful one is worth a try
     speed_m_s: 0.3
     turn_rad_s: 2.0
 /**/command_gate:

@@ -17,12 +17,13 @@ from tactile_core.parameters import parameter
 from tactile_perception.grasping.results import CENTRE_ABOVE_TIPS_M, Grasp
 
 MAX_AGE_S = 0.25
-_CREEP_M_S, _DESCEND_M_S = 0.035, 0.12
+_FEEL_M_S, _CREEP_M_S, _DESCEND_M_S = 0.02, 0.035, 0.12
 _STANDOFF_M, _TEST_LIFT_M = 0.035, 0.022
 _SHORT_M = 0.008  # a hand that is stopped this near its goal still closes
 _TRIED_M = 0.015
 _LOOKS, _LOOK_WITHIN_S = 3, 3.0
-_FORCE_OVER_S = 0.04
+_FORCE_OVER_S, _WEIGH_S, _FIRMER_S = 0.04, 0.25, 0.2
+_BRUSH_N = 1.5  # the least force that is surely contact
 _Motion = Generator[Array, None, bool]
 
 
@@ -44,13 +45,19 @@ class PickSettings(GripForces):
     guard_n: float = parameter(
         8.0, "This much force ends an approach.", unit="N", limits=(0.5, 500)
     )
+    deeper_m: float = parameter(
+        0.006,
+        "It feels its way this far past the planned depth, so that the gels face the object.",
+        unit="m",
+        limits=(0, 0.03),
+    )
     fingers: tuple[str, ...] = parameter(
         ("left", "right"), "Namespaces of the gels. With none, it grips blind.", item=str
     )
     gel_reach_m: float = parameter(
         0.009, "From a gel's middle to its rim.", unit="m", limits=(0.001, 0.1)
     )
-    min_felt_quality: float = parameter(0.15, "It regrasps what feels worse.", limits=(0, 1))
+    min_felt_quality: float = parameter(0.4, "It regrasps what feels worse.", limits=(0, 1))
     max_grasps: int = parameter(4, "For one goal.", limits=(1, 100))
 
 
@@ -63,16 +70,13 @@ class Picker(Episode):
         self.phase, self.tried = "", list[Grasp]()
         self.grip: Grip | None = None
         self.judged: list[Grasp] = []  # with the quality that was felt; the caller may empty it
-        self._tool, self._up_n, self._wrench_s, self._gap_m, self._gap_s = (
-            Pose(),
-            0.0,
-            -math.inf,
-            0.0,
-            -math.inf,
-        )
+        self._tool, self._gap_m, self._force_n = Pose(), 0.0, 0.0
+        self._wrench_s = self._gap_s = -math.inf
+        self._free_n = self._weight_n = 0.0  # the force on the empty hand, and what hangs from it
         self._grasps: Sequence[Grasp] | None = None
         self._now_s = self._step_s = self._look_s = self._load_n = self._slipped_s = 0.0
         self._holding, self._lifted_from_m = False, math.inf
+        self._must_do = False  # no other grasp is left to try
 
     def sense_tool(self, tool: Pose, stamp_s: float) -> None:
         """The tool in the base frame."""
@@ -80,9 +84,14 @@ class Picker(Episode):
         self.offer(np.zeros(6), stamp_s)
 
     def sense_force(self, up_n: float, stamp_s: float) -> None:
-        """The zeroed force on the hand, along the base's z."""
-        self._up_n += (up_n - self._up_n) * min(abs(stamp_s - self._wrench_s) / _FORCE_OVER_S, 1)
+        """The force on the hand, along the base's z. An offset does no harm."""
+        share = min(abs(stamp_s - self._wrench_s) / _FORCE_OVER_S, 1)
+        self._force_n += (up_n - self._force_n) * share
         self._wrench_s = stamp_s
+
+    @property
+    def _up_n(self) -> float:
+        return self._force_n - self._free_n
 
     def sense_opening(self, gap_m: float, stamp_s: float) -> None:
         """The gap between the fingers."""
@@ -113,7 +122,7 @@ class Picker(Episode):
         if stale := self._stale(now_s):
             raise TactileError(f"Cannot start: {stale} is stale.")
         super().start(now_s)
-        self._firmer_n = 0.0
+        self._free_n = self._force_n + self._weight_n * self._holding
         self.tried, self._now_s, self._script = [], now_s, self._pick(np.array(place_m))
 
     def step(self, now_s: float) -> Array | None:
@@ -155,8 +164,6 @@ class Picker(Episode):
                 and (yield from self._close(grasp))
             ):
                 yield from self._lift(travel_m)
-                if self.fingers and not self._holding:  # nothing light slips out of the first grip
-                    self._firmer_n += 0.6 * self.settings.first_grip_n
             if grasp and not self._holding:
                 yield from self._release(grasp.width_m)
         self.phase = "carrying"
@@ -175,22 +182,19 @@ class Picker(Episode):
 
     def _look(self) -> Generator[Array, None, Grasp | None]:
         self.phase, self._grasps, self._look_s = "looking", None, self._now_s
+        yield from self._wait(_WEIGH_S)
+        self._free_n = self._force_n
         if not (yield from self._wait(_LOOK_WITHIN_S, lambda: self._grasps is not None)):
             raise TactileError("no usable depth image came")
         offered: Sequence[Grasp] = self._grasps or ()
-        return next(
-            (
-                g
-                for g in offered
-                if all(
-                    math.dist(g.pose.position_m, old.pose.position_m) > _TRIED_M
-                    for old in self.tried
-                )
-            ),
-            None,
-        )
+        return next(filter(self._is_new, offered), offered[0] if offered else None)
+
+    def _is_new(self, grasp: Grasp) -> bool:
+        at_m = grasp.pose.position_m
+        return all(math.dist(at_m, old.pose.position_m) > _TRIED_M for old in self.tried)
 
     def _approach(self, grasp: Grasp, travel_m: float) -> _Motion:
+        self._must_do = not self._is_new(grasp) or len(self.tried) + 1 == self.settings.max_grasps
         self.tried.append(grasp)
         self.phase, self.grip, settings = "approaching", Grip(grasp.width_m, 0), self.settings
         # The jaws are alike, so take the half turn that leaves the wrist nearer to rest.
@@ -218,29 +222,37 @@ class Picker(Episode):
             ):
                 yield from self._go(self._tool.position_m + (0, 0, 0.004), _CREEP_M_S, exact=True)
                 return bool(self._tool.position_m[2] - goal_m[2] < _SHORT_M)
+        yield from self._creep(-settings.deeper_m, lambda: self._up_n > _BRUSH_N)
+        yield from self._creep(0.004, lambda: self._up_n < _BRUSH_N / 2)
         return True
 
+    def _creep(self, rise_m: float, stop: Callable[[], bool]) -> _Motion:
+        """By the clock, since a wall of the workspace may hold the arm back."""
+        velocity_m_s = (0, 0, math.copysign(_FEEL_M_S, rise_m))
+        return (yield from self._wait(abs(rise_m) / _FEEL_M_S, stop, None, velocity_m_s))
+
     def _close(self, grasp: Grasp) -> _Motion:
-        self.phase, self.grip, gap_m = (
-            "closing",
-            Grip(0, self.settings.first_grip_n + self._firmer_n),
-            math.inf,
-        )
+        self.phase, self.grip, gap_m = "closing", Grip(0, self.settings.first_grip_n), math.inf
         while gap_m - self._gap_m > 3e-4 and not (self._feels() and gap_m - self._gap_m < 1e-3):
             gap_m = self._gap_m
             yield from self._wait(0.2)
         self.phase = "judging"
+        if self.fingers and not self._feels():  # a flat face shows only when it is pressed harder
+            self.grip = Grip(0, self.settings.grip_n(0, 0, _FIRMER_S))
+            yield from self._wait(_FIRMER_S, self._feels)
         quality = felt_quality(self.fingers.values(), self.settings.gel_reach_m) * (
             self._gap_m > 0.001
         )
         self.judged.append(replace(grasp, quality=quality, width_m=self._gap_m))
-        last = len(self.tried) == self.settings.max_grasps and self._gap_m > 0.001
-        return quality >= self.settings.min_felt_quality or last
+        return quality >= self.settings.min_felt_quality or (self._must_do and quality > 0)
 
     def _lift(self, travel_m: float) -> _Motion:
-        self.phase, self._holding, self._load_n, self._slipped_s = "lifting", True, 0.0, 0.0
+        self.phase, self._holding = "lifting", True
+        self._load_n = self._weight_n = self._slipped_s = 0.0
         self._lifted_from_m = self._tool.position_m[2]
         yield from self._go(self._tool.position_m + (0, 0, _TEST_LIFT_M + 0.015), _CREEP_M_S)
+        yield from self._wait(_WEIGH_S)
+        self._load_n = self._weight_n = max(-self._up_n, 0.0)
         self.phase = "carrying"
         return (
             yield from self._go(
@@ -258,7 +270,10 @@ class Picker(Episode):
             stop=lambda: self._up_n > self.settings.guard_n / 2,
         )
         yield from self._go(
-            self._at_height(lowest_m), _CREEP_M_S * 1.5, stop=lambda: self._up_n > 1.5, exact=True
+            self._at_height(lowest_m),
+            _CREEP_M_S,
+            stop=lambda: self._up_n > _BRUSH_N,
+            exact=True,
         )
         return (yield from self._release(self._gap_m + 0.025))
 
@@ -274,14 +289,16 @@ class Picker(Episode):
 
     def _hold(self) -> None:
         """Follow the load while lifting, tighten on slip, and notice a loss."""
+        self._holding &= self._gap_m > 0.001 or self.phase == "placing"
         if not (self._holding and self.fingers):
             return
         if self.phase == "lifting":  # in fast moves, the hand's own inertia would pass for load
             self._load_n = max(self._load_n, -self._up_n)
-        if self.phase != "placing" and any(finger.slipping for finger in self.fingers.values()):
+        if self.phase != "placing" and not all(
+            finger.touching and not finger.slipping for finger in self.fingers.values()
+        ):
             self._slipped_s += self._step_s
-        self.grip = Grip(0, self.settings.grip_n(self._load_n, self._slipped_s, self._firmer_n))
-        self._holding = self._gap_m > 0.001 or self.phase == "placing"
+        self.grip = Grip(0, self.settings.grip_n(self._load_n, self._weight_n, self._slipped_s))
 
     def _moving(self, velocity_m_s: Array, turn: Array | None) -> Array:
         self._hold()
@@ -304,10 +321,14 @@ class Picker(Episode):
         return path.done
 
     def _wait(
-        self, duration_s: float, until: Callable[[], bool] = bool, turn: Array | None = None
+        self,
+        duration_s: float,
+        until: Callable[[], bool] = bool,
+        turn: Array | None = None,
+        velocity_m_s: Sequence[float] = (0, 0, 0),
     ) -> _Motion:
         """Whether `until` came to hold in time."""
         end_s = self._now_s + duration_s
         while not until() and self._now_s < end_s:
-            yield self._moving(np.zeros(3), turn)
+            yield self._moving(np.array(velocity_m_s, float), turn)
         return until()
