@@ -8,11 +8,17 @@ from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 
 TOOL_LABEL, TARGET_LABEL = 1, 2  # in a cloud's `label` field; any other value is ignored
+MAX_POINTS = 1 << 24
 _TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), 1))
 
 
 def cloud_fields(message: Any) -> Array:
     """A structured HxW view of the points, whatever their padding and byte order."""
+    if message.height * message.width > MAX_POINTS:
+        raise TactileError(
+            f"A cloud has {message.width}x{message.height} points, over the limit of "
+            f"{MAX_POINTS:,}. Thin it."
+        )
     order = ">" if message.is_bigendian else "<"
     fields = [field for field in message.fields if field.name != "_"]  # PCL's name for padding
     try:
@@ -34,31 +40,35 @@ def cloud_fields(message: Any) -> Array:
         ) from None
 
 
+def _points_m(fields: Array, needed: tuple[str, ...]) -> tuple[Array, Array]:
+    """The finite points, and which those are."""
+    if not set(needed) <= set(names := fields.dtype.names or ()):
+        raise TactileError(
+            f"A cloud has the fields {', '.join(names)}, but needs {', '.join(needed)}."
+        )
+    points_m = np.stack([fields[axis].ravel() for axis in "xyz"], 1).astype(np.float32, copy=False)
+    finite = np.isfinite(points_m).all(1)
+    return points_m[finite], np.asarray(finite)
+
+
 def cloud_points(message: Any) -> tuple[Array, Array | None]:
     """The finite points as float32 Nx3, and their uint8 RGB if the cloud has colour."""
     fields = cloud_fields(message)
-    names = fields.dtype.names or ()
-    if not {"x", "y", "z"} <= set(names):
-        raise TactileError(f"A cloud has the fields {', '.join(names)}, but needs x, y and z.")
-    points_m = np.stack([fields[axis].ravel() for axis in "xyz"], 1).astype(np.float32, copy=False)
-    finite = np.isfinite(points_m).all(1)
+    (points_m, finite), names = _points_m(fields, ("x", "y", "z")), fields.dtype.names or ()
     colour = next(
         (name for name in ("rgb", "rgba") if name in names and fields[name].itemsize == 4), None
     )
     if colour is None:
-        return points_m[finite], None
+        return points_m, None
     packed = np.ascontiguousarray(fields[colour]).view(np.uint8).reshape(-1, 4)[finite]
-    return points_m[finite], packed[:, 1:] if message.is_bigendian else packed[:, 2::-1]
+    return points_m, packed[:, 1:] if message.is_bigendian else packed[:, 2::-1]
 
 
 def labelled_points(message: Any) -> tuple[Array, Array]:
     """The finite points as float32 Nx3, and their `label` field."""
     fields = cloud_fields(message)
-    if not {"x", "y", "z", "label"} <= set(fields.dtype.names or ()):
-        raise TactileError("A labelled cloud needs the fields x, y, z and label.")
-    points_m = np.stack([fields[axis].ravel() for axis in "xyz"], 1).astype(np.float32, copy=False)
-    finite = np.isfinite(points_m).all(1)
-    return points_m[finite], fields["label"].ravel()[finite]
+    points_m, finite = _points_m(fields, ("x", "y", "z", "label"))
+    return points_m, fields["label"].ravel()[finite]
 
 
 def surface_samples(triangles_m: Array, count: int) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
-from tactile_core.images import check_size, image_array
+from tactile_core.images import check_size, decode_pixels, image_array
 
 PLAUSIBLE_M = (0.03, 30.0)  # where the median of a robot's depth image can lie
 _HEADER = struct.Struct("<iff")
@@ -135,7 +135,7 @@ def message_depth_m(message: Any) -> Array:
             values = (
                 _decode_rvl(data[12:]) if message.format.endswith("rvl") else _decode_png(data[12:])
             )
-        except (struct.error, IndexError, cv2.error):
+        except (struct.error, IndexError):
             raise TactileError(
                 "A compressedDepth image is damaged. Check what publishes it."
             ) from None
@@ -149,12 +149,21 @@ def message_depth_m(message: Any) -> Array:
     )
 
 
+def encode_depth(depth_m: Array) -> bytes:
+    """Float metres as the data of a `32FC1; compressedDepth png` message."""
+    measured = (depth_m > PLAUSIBLE_M[0]) & (depth_m < np.inf)
+    # image_transport's own scale, less where something is so near that it would overflow.
+    scale = min(10_100.0, 65_000 * float(depth_m.min(initial=np.inf, where=measured)))
+    inverse = np.divide(scale, depth_m, out=np.zeros(depth_m.shape, np.float32), where=measured)
+    png = cv2.imencode(".png", np.rint(inverse).astype(np.uint16))[1]
+    return _HEADER.pack(0, scale, 0) + png.tobytes()
+
+
 def _decode_png(data: bytes) -> Array:
-    check_size(*struct.unpack_from(">II", data, 16))
-    values = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if values is None or values.dtype != np.uint16 or values.ndim != 2:
+    values = decode_pixels(data, cv2.IMREAD_UNCHANGED)
+    if values.dtype != np.uint16 or values.ndim != 2:
         raise IndexError
-    return np.asarray(values)
+    return values
 
 
 def _decode_rvl(data: bytes) -> Array:

@@ -1,6 +1,7 @@
 """Pixels of Image and CompressedImage messages. Works on rclpy's and on rosbags' objects alike."""
 
 import re
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ _COLOUR: dict[str, tuple[str, int, int | None]] = {
     "8uc4": ("u1", *_LAYOUTS["bgra"]),
 }
 _PLANAR = {"nv12": cv2.COLOR_YUV2RGB_NV12, "nv21": cv2.COLOR_YUV2RGB_NV21}
+_FILE_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _GENERIC = re.compile(r"(8|16|32|64)([usf])c([1-4]?)")
 
 
@@ -101,26 +103,34 @@ def image_rgb(message: Any) -> Array:
         raise TactileError(f"{encoding} cannot be {size}. Fix what publishes it.") from None
 
 
-def _decoded(data: Any, flags: int) -> Array:
+def decode_pixels(data: Any, flags: int) -> Array:
+    """The bytes of an image file as OpenCV reads them with these flags."""
+    from PIL import Image  # raw streams never need it
+
     try:
-        bgr = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    except cv2.error:
-        bgr = None
-    if bgr is None:
+        # The header comes first: a few kilobytes can unpack to gigabytes.
+        check_size(*Image.open(BytesIO(data), formats=_FILE_FORMATS).size)
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except Image.DecompressionBombError:
+        raise TactileError(f"An image is far over {MAX_SIDE_PX} px a side. Shrink it.") from None
+    except TactileError:
+        raise
+    except (OSError, ValueError, cv2.error):
+        pixels = None
+    if pixels is None:
         raise TactileError("An image is damaged or in an unknown format. Use JPEG or PNG.")
-    check_size(bgr.shape[1], bgr.shape[0])
-    return np.asarray(bgr)
+    return np.asarray(pixels)
 
 
 def decode_rgb(data: Any, flags: int = cv2.IMREAD_COLOR) -> Array:
     """The bytes of a JPEG, PNG or similar file as uint8 RGB."""
-    return cv2.cvtColor(_decoded(data, flags), cv2.COLOR_BGR2RGB)
+    return cv2.cvtColor(decode_pixels(data, flags), cv2.COLOR_BGR2RGB)
 
 
 def read_pixels(path: Path, flags: int) -> Array:
     """An image file as OpenCV reads it with these flags."""
     try:
-        return _decoded(path.expanduser().read_bytes(), flags)
+        return decode_pixels(path.expanduser().read_bytes(), flags)
     except (OSError, TactileError) as error:
         raise TactileError(f"Cannot read {path}: {error}") from None
 
