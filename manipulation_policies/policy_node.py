@@ -1,7 +1,7 @@
 """The base of a node that steers the arm through the gate."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -13,8 +13,7 @@ from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 from tactile_core.geometry import Pose
 from tactile_core.messages import header, twist_message
-from tactile_core.node import TactileNode
-from tactile_core.parameters import Parameters
+from tactile_core.node import P, TactileNode
 from tactile_core.transforms import ArmFrames, TransformTree
 
 
@@ -33,7 +32,8 @@ class Steering(Protocol):
         """The twist for now, or None to leave the arm alone."""
 
 
-P = TypeVar("P", bound=Parameters)
+STEP_S = 0.01
+_LONGEST_PAUSE_STEPS = 100  # not seconds: a busy process delays the clock as much as the steps
 
 
 class PolicyNode(TactileNode[P]):
@@ -45,9 +45,10 @@ class PolicyNode(TactileNode[P]):
         self._commands = self.publisher(EndEffectorCommand, "end_effector_command")
         self._states = self.publisher(String, "~/state", latched=True)
         self._commanding, self._told = False, ""
+        self._stepped_s, self._paused_steps = 0.0, 0
         self.offer("start", self._start)
         self.offer("stop", self._stop)
-        self.every(0.01, self._step)
+        self.every(STEP_S, self._step)
 
     def grip(self) -> Grip | None:
         """What the gripper is to do, if the policy uses it."""
@@ -75,7 +76,14 @@ class PolicyNode(TactileNode[P]):
         return "Stopped."
 
     def _step(self) -> None:
-        twist = self._policy.step(now_s := self.now_s())
+        now_s = self.now_s()
+        self._paused_steps = self._paused_steps + 1 if now_s == self._stepped_s else 0
+        self._stepped_s = now_s
+        if self._commanding and self._paused_steps > _LONGEST_PAUSE_STEPS:
+            # To the policy nothing ages, but the world may be another when the clock comes back.
+            self._policy.stop()
+            self._policy.state = "stopped: the clock stood still"
+        twist = self._policy.step(now_s)
         if twist is not None or self._commanding:  # a last, zero twist starts the braking at once
             stamped = twist_message(
                 np.zeros(6) if twist is None else twist, header(now_s, self._frame)

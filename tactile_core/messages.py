@@ -1,7 +1,7 @@
 """Standard ROS messages to and from plain values."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -16,12 +16,15 @@ from geometry_msgs.msg import (
     Wrench,
     WrenchStamped,
 )
-from sensor_msgs.msg import CompressedImage, Image, PointCloud2, PointField
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 from tactile_core.geometry import Pose
+
+if TYPE_CHECKING:  # it loads OpenCV, which many nodes do without
+    from tactile_core.depth import Intrinsics
 
 
 def header(stamp_s: float, frame_id: str) -> Header:
@@ -65,6 +68,23 @@ def cloud_message(
     message.point_step, message.row_step = 4 * count, 4 * count * width
     message.data.frombytes(points.reshape(-1).view(np.uint8))
     return message
+
+
+def labelled_cloud_message(points_m: Array, labels: Array, stamp: Header) -> PointCloud2:
+    """Nx3 points and their labels, laid out as PCL's PointXYZL."""
+    fields = [points_m.astype(np.float32), labels.astype(np.uint32).view(np.float32)]
+    cloud = cloud_message(np.column_stack(fields), ("x", "y", "z", "label"), stamp)
+    cloud.fields[3].datatype = PointField.UINT32
+    return cloud
+
+
+def camera_info_message(camera: "Intrinsics", shape: tuple[int, ...], stamp: Header) -> CameraInfo:
+    """For rectified images of that shape."""
+    matrix = np.array([[camera.fx, 0, camera.cx, 0], [0, camera.fy, camera.cy, 0], [0, 0, 1, 0]])
+    info = CameraInfo(header=stamp, height=shape[0], width=shape[1], distortion_model="plumb_bob")
+    info.d, info.r = [0.0] * 5, np.eye(3).ravel()
+    info.k, info.p = matrix[:, :3].ravel(), matrix.ravel()
+    return info
 
 
 def filled(kind: type, values: Iterable[float]) -> Any:

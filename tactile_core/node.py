@@ -25,7 +25,7 @@ from tactile_core.parameters import Parameters
 from tactile_core.transforms import TF_TOPICS, TransformTree
 
 P = TypeVar("P", bound=Parameters)
-SILENT_AFTER_S = 3.0
+DIAGNOSE_EVERY_S, SILENT_AFTER_S = 1.0, 3.0
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 _RIG_OWN = ("node", "remap", "rig_format")  # so that a rig file also serves as --params-file
 
@@ -57,7 +57,7 @@ class TactileNode(Node, Generic[P]):
         self._problems: dict[str, tuple[bytes, str]] = {}
         self._inputs: list[_Input] = []
         self._diagnostics = self.publisher(DiagnosticArray, "/diagnostics")
-        self.every(1.0, self._diagnose)
+        self.every(DIAGNOSE_EVERY_S, self._diagnose)
 
     def _declare(self) -> None:
         given = {

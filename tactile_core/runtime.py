@@ -1,5 +1,6 @@
 """Starting ROS, spinning nodes and stopping cleanly."""
 
+import math
 import os
 import signal
 import threading
@@ -62,9 +63,7 @@ class Graph:
             ) from None
         os.environ.update(dds_environment(sends_much))
         self.context = Context()
-        self.context.init(
-            ros_args or [],
-        )
+        self.context.init(ros_args or [])
         self.executor = EventsExecutor(context=self.context)
         self.nodes: list[Any] = []
 
@@ -75,18 +74,22 @@ class Graph:
         self.executor.add_node(node)
         return node
 
-    def spin(self, until: Callable[[], bool], every_s: float = 0.05) -> None:
-        """Run callbacks until the condition holds; it is checked that often."""
+    def spin(
+        self, until: Callable[[], bool], every_s: float = 0.05, timeout_s: float = math.inf
+    ) -> bool:
+        """Run callbacks until the condition, checked that often, holds; False if time runs out."""
         from rclpy.task import Future
 
-        never = Future()
+        never, end_s = Future(), time.monotonic() + timeout_s
         while not until():
+            if time.monotonic() > end_s:
+                return False
             self.executor.spin_until_future_complete(never, every_s)
+        return True
 
     def spin_for(self, duration_s: float) -> None:
         """Run callbacks for about that long."""
-        end_s = time.monotonic() + duration_s
-        self.spin(lambda: time.monotonic() > end_s, min(duration_s, 0.05))
+        self.spin(bool, min(duration_s, 0.05), duration_s)
 
     def __enter__(self) -> "Graph":
         return self

@@ -1,6 +1,6 @@
 """What every simulated robot's node shares: its clock, its tick and its twist input."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import TwistStamped
@@ -11,12 +11,10 @@ from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 from tactile_core.geometry import Pose
 from tactile_core.messages import header, transform_message, xyz
-from tactile_core.node import TactileNode
-from tactile_core.parameters import Parameters
+from tactile_core.node import P, TactileNode
 from tactile_core.stamps import seconds
 from tactile_sim.workcell.controller import TWIST_TIMEOUT_S
 
-P = TypeVar("P", bound=Parameters)
 TICK_S = 0.01
 BASE, TOOL, CAMERA = "base_link", "tool0", "camera_optical_frame"
 

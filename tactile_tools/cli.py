@@ -51,6 +51,18 @@ def _node(args: Arguments) -> None:
     run_node(args.type, args.ros_args)
 
 
+def _call(args: Arguments) -> Any:
+    from tactile_tools.remote import call_service
+
+    return call_service(args.service, args.value and args.value == "true")
+
+
+def _status(args: Arguments) -> Any:
+    from tactile_tools.remote import rig_status
+
+    return rig_status()
+
+
 def _devices(args: Arguments) -> Any:
     from tactile_tools.devices import attached_devices
 
@@ -127,6 +139,10 @@ def build_parser() -> argparse.ArgumentParser:
     node = commands.add("node", _node, "start one node, with --ros-args")
     node.add_argument("type", help="a node type, such as touch")
 
+    call = commands.add("call", _call, "call a service of a running rig")
+    call.add_argument("service", help="such as wrench/zero or command_gate/enable")
+    call.add_argument("value", nargs="?", type=str.lower, choices=("true", "false"))
+    commands.add("status", _status, "show each running node's diagnostics")
     commands.add("devices", _devices, "list attached cameras and serial ports")
     commands.add("inspect", _inspect, "say what a bag holds").add_argument("bag", type=Path)
 

@@ -1,6 +1,5 @@
 """`tactile collect`: touch and no-touch examples from a live sensor, with prompts."""
 
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -41,9 +40,7 @@ def collect(
         def next_frame(after_s: float) -> Array:
             graph.spin_for(after_s)
             heard.clear()  # frames from before the prompt may show the other class
-            deadline_s = time.monotonic() + _PATIENCE_S
-            graph.spin(lambda: bool(heard) or time.monotonic() > deadline_s)
-            if not heard:
+            if not graph.spin(lambda: bool(heard), timeout_s=_PATIENCE_S):
                 raise TactileError(
                     f"No frame arrives on {topic}. Start the sensor's rig, or give --topic."
                 )

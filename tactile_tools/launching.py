@@ -58,7 +58,9 @@ def _actions(context: LaunchContext, default_rig: str) -> list[Any]:
                 exec_name=node.path.replace("/", "."),
                 # Relative, so that an including file can push a namespace of its own.
                 namespace=rig.namespace_of(node).lstrip("/") or None,
-                parameters=[{name: _literal(value) for name, value in node.parameters.items()}],
+                parameters=[
+                    {name: _literal(value) for name, value in node.plain_parameters.items()}
+                ],
                 remappings=[tuple(rule.split(":=", 1)) for rule in node.remaps],
                 output="screen",
             )
@@ -72,6 +74,4 @@ def _actions(context: LaunchContext, default_rig: str) -> list[Any]:
 
 def _literal(value: Any) -> Any:
     """Keeps launch from reading text, such as the serial 0123, as YAML."""
-    if isinstance(value, tuple):
-        value = ",".join(map(str, value))
     return ParameterValue(value, value_type=str) if isinstance(value, str) else value

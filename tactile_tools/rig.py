@@ -1,12 +1,14 @@
 """A rig: a ROS parameter file that also says which nodes it has."""
 
+import os
 import re
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from tactile_core.errors import TactileError, unknown_name
 from tactile_core.parameters import Parameters, parameter, read_yaml
@@ -42,6 +44,12 @@ NODE_TYPES = {
     "simulated_gel": "tactile_sim.gel.node:SimulatedGelDriver",
     "simulated_gripper": "tactile_sim.gel.node:SimulatedGripper",
 }
+_GLOBAL_TOPICS = ("clock", "tf", "tf_static", "diagnostics")
+_COMPRESSED = {
+    "image_topic": "/compressed",
+    "color_topic": "/compressed",
+    "depth_topic": "/compressedDepth",
+}
 _ROS_PATH = re.compile(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?/?", re.ASCII)
 
 
@@ -68,6 +76,13 @@ class RigOptions(Parameters):
     view: str = parameter("gel", "That view: a shipped one's name, or a file.")
     record: str = parameter("false", "A folder to record a bag into, or `true` for a dated one.")
 
+    only: tuple[str, ...] = parameter(
+        (), "Start just these nodes or namespaces, as on one of several hosts.", item=str
+    )
+    compressed: bool = parameter(
+        False, "Nodes read the compressed form of each image topic, as across a network."
+    )
+
     def view_file(self) -> Path:
         """The rviz configuration."""
         shipped = share_dir() / "config" / "rviz" / f"{self.view}.rviz"
@@ -92,6 +107,14 @@ class NodeSpec:
     def declared(self) -> Mapping[str, Any]:
         """The parameters that its type has."""
         return node_class(self.kind).parameters_type.declarations()
+
+    @property
+    def plain_parameters(self) -> dict[str, Any]:
+        """With each list as text, since ROS cannot tell an empty list's type."""
+        return {
+            name: ",".join(map(str, value)) if isinstance(value, tuple) else value
+            for name, value in self.parameters.items()
+        }
 
     def is_in(self, scope: str) -> bool:
         """Whether `scope` is empty, or names this node or a namespace above it."""
@@ -138,6 +161,11 @@ def load_rig(name_or_path: str | Path, overrides: Mapping[str, Any] | None = Non
         raise TactileError(
             f"'{rig.options.namespace}' is no namespace. Use letters, digits, _ and /."
         )
+    for scope in rig.options.only:
+        _in_scope(nodes, scope)
+    nodes[:] = [node for node in nodes if any(map(node.is_in, rig.options.only or [""]))]
+    for node in nodes if rig.options.compressed else ():
+        _compress(node)
     if (bag := rig.options.record).lower() not in ("", "false", "no", "off", "0"):
         if bag.lower() in ("true", "yes", "on", "1"):
             bag = time.strftime("tactile_%Y_%m_%d-%H_%M_%S")
@@ -156,14 +184,33 @@ def load_rig(name_or_path: str | Path, overrides: Mapping[str, Any] | None = Non
     return rig
 
 
+def isolated(rig: Rig) -> Rig:
+    """The same where it cannot reach a robot on the domain: even its /clock and /tf are its own."""
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    namespace = f"tactile_{uuid4().hex[:8]}"
+    remaps = [f"/{topic}:=/{namespace}/{topic}" for topic in _GLOBAL_TOPICS]
+    nodes = [replace(node, remaps=node.remaps + remaps) for node in rig.nodes]
+    return Rig(nodes, replace(rig.options, namespace=namespace))
+
+
+def _compress(node: NodeSpec) -> None:
+    for name in _COMPRESSED.keys() & node.declared.keys():
+        if topic := node.parameters.get(name, node.declared[name].default):
+            node.parameters[name] = str(topic).removesuffix(_COMPRESSED[name]) + _COMPRESSED[name]
+
+
+def _in_scope(nodes: list[NodeSpec], scope: str) -> list[NodeSpec]:
+    if not (scoped := [node for node in nodes if node.is_in(scope)]):
+        raise unknown_name("node or namespace", scope, (node.path for node in nodes))
+    return scoped
+
+
 def _apply(values: Mapping[str, Any], nodes: list[NodeSpec], options: dict[str, Any]) -> None:
     """Give each value to the rig, or to all nodes in its scope that declare it."""
     for key in sorted(values, key=lambda key: key.count(".")):  # the narrower scope wins
         scope, _, name = key.rpartition(".")
-        scoped = [node for node in nodes if node.is_in(scope)]
+        scoped = _in_scope(nodes, scope)
         takers = [node for node in scoped if name in node.declared]
-        if not scoped:
-            raise unknown_name("node or namespace", scope, (node.path for node in nodes))
         if key in RigOptions.declarations():
             options[key] = values[key]
         elif not takers:

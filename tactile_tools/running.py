@@ -1,5 +1,6 @@
 """`tactile run` and `tactile node`: nodes in this process."""
 
+import json
 import shutil
 import subprocess
 from contextlib import ExitStack
@@ -7,7 +8,7 @@ from typing import Any
 
 from tactile_core.errors import TactileError
 from tactile_core.runtime import Graph, stop_requests
-from tactile_tools.rig import Rig, node_class
+from tactile_tools.rig import NodeSpec, Rig, node_class
 
 
 def start_rig(graph: Graph, rig: Rig) -> dict[str, Any]:
@@ -25,6 +26,14 @@ def start_rig(graph: Graph, rig: Rig) -> dict[str, Any]:
             parameter_overrides=[Parameter(name, value=v) for name, v in node.parameters.items()],
         )
     return started
+
+
+def node_arguments(rig: Rig, node: NodeSpec) -> list[str]:
+    """What `tactile node` needs to start one node of a rig."""
+    rules = [f"__node:={node.name}", f"__ns:={rig.namespace_of(node)}", *node.remaps]
+    options = [("-r", rule) for rule in rules]
+    options += [("-p", f"{n}:={json.dumps(v)}") for n, v in node.plain_parameters.items()]
+    return ["--ros-args", *(word for option in options for word in option)]
 
 
 def rviz_arguments(rig: Rig) -> list[str]:

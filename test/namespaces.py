@@ -18,6 +18,10 @@ class Hosts:
     def command(self, host, *words):
         return ["ip", "netns", "exec", self.names[host], *map(str, words)]
 
+    def cable(self, state):
+        """Set it `up` or `down`. The first host then sees what an unplugged one does."""
+        subprocess.run(["ip", "-n", self.names[1], "link", "set", "cable", state], check=True)
+
     def pids(self, host):
         """Only our own processes can be in a namespace that we made."""
         return list(

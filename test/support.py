@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from functools import cache
 from pathlib import Path
@@ -59,16 +58,20 @@ class Probe:
         return publisher
 
     def wait(self, condition, timeout_s=30):
-        deadline_s = time.monotonic() + timeout_s
-        self.graph.spin(lambda: condition() or time.monotonic() > deadline_s)
-        assert condition(), [status.message for status in self.statuses()[-8:]]
+        came = self.graph.spin(condition, timeout_s=timeout_s)
+        assert came, [status.message for status in self.statuses()[-8:]]
 
     def call(self, service, kind=Trigger, **request):
         client = self.node.create_client(kind, service)
         self.wait(client.service_is_ready)
         reply = client.call_async(kind.Request(**request))
         self.wait(reply.done)
+        self.node.destroy_client(client)
         return reply.result()
+
+    def insist(self, service, kind=Trigger, **request):
+        """Call until it accepts."""
+        self.wait(lambda: self.call(service, kind, **request).success)
 
     def statuses(self):
         return [status for array in self._diagnostics for status in array.status]

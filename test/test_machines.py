@@ -3,16 +3,22 @@
 import json
 import os
 import secrets
+import signal
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 from namespaces import ADDRESSES, two_hosts
 from support import refusal, tactile, toured, write_bag
+
+from tactile_core.messages import xyz
+from tactile_drivers.recordings.bags import Bag
 
 PYTHON = (sys.executable, "-m")
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DISABLE_IMPORT_WARNING": "1", "OMP_NUM_THREADS": "1"}
@@ -75,6 +81,54 @@ def _title(pid):
         return Path(f"/proc/{pid}/cmdline").read_bytes()
     except OSError:
         return b""
+
+
+@pytest.mark.timeout(300)
+def test_a_cut_link_stops_the_arm_and_the_rig_picks_again_once_it_is_back(tmp_path):
+    with two_hosts() as hosts, ExitStack() as stack:
+
+        def on(host, *words):
+            peer = f"ROS_STATIC_PEERS={ADDRESSES[1 - host]}"
+            return hosts.command(host, "env", peer, *PYTHON, "tactile_tools", *words)
+
+        def until(host, *words, wanted=""):
+            for _ in range(40):
+                done = subprocess.run(on(host, *words), capture_output=True, text=True)
+                if not done.returncode and wanted in done.stdout:
+                    return
+            raise AssertionError(done.stdout + done.stderr)
+
+        shared = ("run", "pick", "use_sim_time:=false", "speed_m_s:=0.1", "gel_fps:=15")
+        parts = (
+            ("only:=workcell,wrench,command_gate", f"record:={tmp_path / 'bag'}"),
+            ("only:=touch,pick", "compressed:=true"),
+        )
+        rigs = [subprocess.Popen(on(host, *shared, *part)) for host, part in enumerate(parts)]
+        for rig in rigs:
+            stack.callback(rig.kill)
+        until(0, "call", "wrench/zero")
+        until(1, "call", "command_gate/enable", "true")
+        until(1, "call", "pick/start")
+        time.sleep(0.5)
+        hosts.cable("down")
+        cut_s = time.time()
+        time.sleep(25)  # DDS forgets its peers after 20
+        hosts.cable("up")
+        back_s = time.time()
+        until(0, "status", wanted="/left/touch")
+        asked_s = time.time()
+        until(0, "call", "pick/start")
+        until(0, "status", wanted="state: succeeded")
+        for rig in rigs:
+            rig.send_signal(signal.SIGINT)
+            assert rig.wait(30) == 0
+    twists = [
+        (r.time_ns / 1e9, r.decode().twist) for r in Bag(tmp_path / "bag").records({"/twist_cmd"})
+    ]
+    moving_s = np.array([at_s for at_s, twist in twists if xyz(twist.linear, twist.angular).any()])
+    stopped_s = moving_s[moving_s < asked_s].max() - cut_s
+    print(f"Stopped after {stopped_s:.3f} s; whole again after {asked_s - back_s:.1f} s.")
+    assert abs(stopped_s) < 0.3
 
 
 def test_two_ranks_train_one_model(tmp_path):

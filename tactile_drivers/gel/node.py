@@ -4,12 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
 
 from tactile_core.errors import TactileError
-from tactile_core.images import encode_jpeg
-from tactile_core.messages import image_message
 from tactile_core.node import P
 from tactile_core.parameters import Parameters, parameter
 from tactile_core.profiles import PROFILE_HELP, SensorProfile
@@ -17,6 +14,7 @@ from tactile_drivers.gel.digit import DigitSource
 from tactile_drivers.gel.frames import Frame
 from tactile_drivers.gel.mjpeg import MjpegSource
 from tactile_drivers.gel.uvc import UvcSource
+from tactile_drivers.image_topics import ImageTopics
 from tactile_drivers.node import DriverNode
 from tactile_drivers.reader import Source
 
@@ -87,22 +85,15 @@ class GelPublisher(DriverNode[P]):
     def start_frames(self, params: GelOutputParameters, source: Source[Frame], live: bool) -> None:
         """Start publishing. What is not `live` waits for a subscriber and skips nothing."""
         self._frame_id = params.frame_id
-        self._images = self.publisher(Image, "image_raw")
-        self._jpegs = self.publisher(CompressedImage, "image_raw/compressed")
+        self._images = ImageTopics(self, "image_raw")
         self.mount(params.parent_frame, params.frame_id, params.position_m, params.rpy_rad)
-        self.start(
-            source, keep=1 if live else 16, wait_for=[] if live else [self._images, self._jpegs]
-        )
+        self.start(source, keep=1 if live else 16, wait_for=[] if live else self._images.publishers)
         if params.publish_clock:
             self.drive_clock()
 
     def publish(self, reading: Frame) -> None:
         stamp = self.stamp(reading.captured_s, self._frame_id, reading.source_s)
-        self._images.publish(image_message(reading.rgb, stamp))
-        if self._jpegs.get_subscription_count():
-            message = CompressedImage(header=stamp, format="rgb8; jpeg compressed bgr8")
-            message.data.frombytes(encode_jpeg(reading.rgb, 95))
-            self._jpegs.publish(message)
+        self._images.publish(reading.rgb, stamp)
 
 
 class GelDriver(GelPublisher[GelDriverParameters]):

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -24,7 +25,7 @@ _RESERVE_BYTES = 200 << 20  # enough to finish the bag, and for the rest of the 
 class RecorderParameters(Parameters):
     bag: str = parameter("", "Folder of the new bag. It must not exist yet.")
     exclude: str = parameter(
-        "/(overlay|markers|compressed|points|gel_(depth|normals|points)|(heat|pressure)_map"
+        "/(overlay|markers|compressed(Depth)?|points|gel_(depth|normals|points)|(heat|pressure)_map"
         "|objects/labels|tool_flow|rosout|parameter_events|clock)$",
         "Regular expression of topics to leave out; by default those that can be made again.",
     )
@@ -50,6 +51,7 @@ class Recorder(TactileNode[RecorderParameters]):
         self._count = 0
         self.discover()
         self.every(0.1, self.discover)
+        self.every(1.0, partial(self._store, BagWriter.flush))
 
     def discover(self) -> None:
         """Subscribe to topics that have appeared, and stop before the disk is full."""
@@ -91,10 +93,13 @@ class Recorder(TactileNode[RecorderParameters]):
         self.create_subscription(message_type, topic, partial(self._write, stored), qos, raw=True)
 
     def _write(self, topic: str, data: bytes) -> None:
+        self._count += self._bag is not None
+        self._store(BagWriter.write_raw, topic, self.get_clock().now().nanoseconds, data)
+
+    def _store(self, method: Callable[..., None], *args: Any) -> None:
         if self._bag is not None:
             try:
-                self._bag.write_raw(topic, self.get_clock().now().nanoseconds, data)
-                self._count += 1
+                method(self._bag, *args)
             except OSError as error:
                 self._give_up(str(error))
 

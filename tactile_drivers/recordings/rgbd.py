@@ -1,5 +1,6 @@
 """Depth frames from a bag."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -26,12 +27,12 @@ def rgbd_topics(bag: Bag, values: Mapping[str, Any]) -> dict[str, Any]:
     )
     for depth in [given["depth_topic"]] if given.get("depth_topic") else depths:
         # Only our own cameras' depth, or one that says so, is known to be aligned to colour.
-        colour = depth.replace("aligned_depth_to_color/", "color/").replace(
-            "depth/image_raw", "color/image_raw"
-        )
+        raw = depth.removesuffix("/compressedDepth")
+        colour = re.sub("aligned_depth_to_color/|depth/(?=image_raw)", "color/", raw)
+        colours = [name for name in (colour, f"{colour}/compressed") if name in topics]
         found = {
             "depth_topic": depth,
-            "color_topic": colour if colour in topics and colour != depth else "",
+            "color_topic": colours[0] if colours and colour != raw else "",
         }
         info = RgbdTopics.from_mapping(found | given).camera_topic
         if info in topics:

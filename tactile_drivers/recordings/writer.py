@@ -67,6 +67,13 @@ class BagWriter:
             self.declare(topic, f"{package}/msg/{type(message).__name__}")
         self.write_raw(topic, time_ns, serialize_message(message))
 
+    def flush(self) -> None:
+        """Hand all that was written to the system, so that it outlives a killed process."""
+        storage: Any = self._writer.storage  # rosbags itself waits for a megabyte
+        if storage.chunk.msgs:
+            storage.close_chunk()
+        storage.bio.flush()
+
     def close(self) -> None:
         """Write the index and the metadata."""
         self._writer.close()

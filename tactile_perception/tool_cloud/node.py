@@ -4,12 +4,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
-from sensor_msgs.msg import PointCloud2, PointField
+from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import Marker
 
 from tactile_core.errors import TactileError
-from tactile_core.messages import cloud_message, copied_header, message_pose, xyz
+from tactile_core.messages import copied_header, labelled_cloud_message, message_pose, xyz
 from tactile_core.rgbd import Analysis, RgbdFrame, RgbdNode, RgbdTopics
 from tactile_core.stamps import seconds
 from tactile_core.transforms import ArmFrames, TransformTree
@@ -37,12 +36,8 @@ class ToolCloudAnalysis(Analysis[ToolCloudParameters]):
         points_m, labels = self.labeller.label(
             frame.depth_m, frame.camera, frame.rgb, frame.pose_in(base, self.tree), tool
         )
-        packed = np.column_stack(
-            [points_m.astype(np.float32), labels.astype(np.uint32).view(np.float32)]
-        )
-        cloud = cloud_message(packed, ("x", "y", "z", "label"), copied_header(frame.header, base))
-        cloud.fields[3].datatype = PointField.UINT32  # as in PCL's PointXYZL
-        return {"labelled_points": cloud}
+        stamp = copied_header(frame.header, base)
+        return {"labelled_points": labelled_cloud_message(points_m, labels, stamp)}
 
 
 class ToolCloudNode(RgbdNode[ToolCloudParameters]):

@@ -7,16 +7,17 @@ from itertools import count
 from typing import Any
 
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Image, JointState
+from sensor_msgs.msg import JointState
 from tf2_msgs.msg import TFMessage
 
 from tactile_core.geometry import quaternion_from_euler
-from tactile_core.messages import header, image_message, transform_message
+from tactile_core.messages import header, transform_message
 from tactile_core.node import TactileNode
 from tactile_core.parameters import Parameters, parameter
 from tactile_core.profiles import PROFILE_HELP, SensorProfile
 from tactile_drivers.gel.frames import Frame
 from tactile_drivers.gel.node import GelOutputParameters, GelPublisher
+from tactile_drivers.image_topics import ImageTopics
 from tactile_drivers.pacing import Pacer
 from tactile_sim.gel.gripper import GripWorld, SimulatedGel
 from tactile_sim.gel.scripts import Moment, tour
@@ -88,9 +89,7 @@ class SimulatedGripper(TactileNode[SimulatedGripperParameters]):
         super().__init__(name, **options)
         self._reset()
         self._time_s = 0.0
-        self._images = {
-            side: self.publisher(Image, f"{side}/image_raw") for side in ("left", "right")
-        }
+        self._images = {side: ImageTopics(self, f"{side}/image_raw") for side in ("left", "right")}
         self._joints = self.publisher(JointState, "joint_states")
         self._tf = self.publisher(TFMessage, "/tf")
         self._clock_out = self.clock_publisher()
@@ -119,7 +118,7 @@ class SimulatedGripper(TactileNode[SimulatedGripperParameters]):
             JointState(header=base, name=[JOINT], position=[self.world.opening_m / 2])
         )
         for side, rgb in self.world.frames().items():
-            self._images[side].publish(image_message(rgb, header(now_s, f"{side}_gel")))
+            self._images[side].publish(rgb, header(now_s, f"{side}_gel"))
         if self._tf.get_subscription_count():
             mounts = [
                 transform_message(

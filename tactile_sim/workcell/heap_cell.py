@@ -107,6 +107,13 @@ class HeapCell(Workcell):
                     int(index), "delivered" if there and speed_m_s[2] > -0.7 else "dropped"
                 )
 
+    def refill(self) -> str:
+        """Put every object back where it first lay."""
+        self.data.qpos[9:], self.data.qvel[9:] = self.model.qpos0[9:], 0
+        self.model.body_gravcomp[self._bodies] = 0
+        self.fates.clear()
+        return "The bin is full again."
+
     def _take_away(self, index: int, fate: str) -> None:
         self.fates.setdefault(index, fate)
         self.data.qpos[9 + 7 * index :][:3], self.data.qvel[9 + 6 * index :][:6] = (

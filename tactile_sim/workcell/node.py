@@ -4,17 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped, WrenchStamped
-from sensor_msgs.msg import Image
 
 from tactile_core.arrays import Array
 from tactile_core.messages import (
     header,
-    image_message,
     message_pose,
     wrench_message,
 )
 from tactile_core.parameters import Parameters, parameter
 from tactile_core.profiles import PROFILE_HELP
+from tactile_drivers.image_topics import ImageTopics
 from tactile_drivers.rgbd import RgbdPublishers
 from tactile_sim.gripper_server import GripperServer
 from tactile_sim.robot_node import CAMERA, TICK_S, SimulatedRobotNode, usable
@@ -59,10 +58,11 @@ class WorkcellNode(SimulatedRobotNode[WorkcellParameters]):
         if params.heap:
             from tactile_sim.workcell.heap_cell import HeapCell  # it is slow to load
 
-            self.world = HeapCell(params.seed, params.profile, params.heap)
-            self.world.capture()
+            self.world = cell = HeapCell(params.seed, params.profile, params.heap)
+            cell.capture()
+            self.offer("refill", cell.refill)
         self._wrenches = self.publisher(WrenchStamped, "wrench_raw")
-        self._gels = {side: self.publisher(Image, f"{side}/image_raw") for side in SIDES}
+        self._gels = {side: ImageTopics(self, f"{side}/image_raw") for side in SIDES}
         self._camera = RgbdPublishers(self)
         self._gripper = GripperServer(self, self.world.command_gripper)
         self._arm = ArmPublishers(
@@ -90,9 +90,8 @@ class WorkcellNode(SimulatedRobotNode[WorkcellParameters]):
         self._arm.publish(now_s)
         if self.due(params.gel_fps):
             for side, tip in world.fingertips.items():
-                self._gels[side].publish(
-                    image_message(tip.frame(world.data), header(now_s, f"{side}_gel"))
-                )
+                if self._gels[side].heard:
+                    self._gels[side].publish(tip.frame(world.data), header(now_s, f"{side}_gel"))
         if self.due(params.camera_fps) and self._camera.heard:
             self._camera.publish(*world.capture(), header(now_s, CAMERA))
 

@@ -1,63 +1,37 @@
 """The learned policies and the feet, beside the papers' models."""
 
 import time
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
-from manipulation_policies.insertion.policy import InsertionPolicy
-from manipulation_policies.tool_flow.policy import ToolFlowPolicy
-from tactile_core.insertion import square_view
 from tactile_core.pads import PadProfile
 from tactile_perception.pads.contact import PadAnalyser
 from tactile_perception.pads.tilt import FootTiltEstimator
 from tactile_sim.feet import SwayingBiped
-from tactile_sim.peg.env import PegEnv
-from tactile_sim.tool_use.env import ToolUseEnv
+from tactile_tools.bench.features import Insertion, ToolFlow
 from tactile_tools.bench.originals import PaperPointNet, ReleasedEncoders
 from tactile_tools.bench.timing import compared, mean_ms, one_core
-from tactile_tools.scoring.tool_use import tool_of
 
 
 def tool_flow() -> dict[str, Any]:
     """From a cloud of 2,000 labelled points to a twist."""
-    seen, policy, network = (
-        ToolUseEnv("pour-6d").reset(seed=900)[0],
-        ToolFlowPolicy("pour-6d"),
-        PaperPointNet().eval(),
-    )
-    used, tool = np.flatnonzero(seen["labels"]), tool_of(seen)
-    clouds = {
-        count: (seen["points_m"][np.resize(used, count)], seen["labels"][np.resize(used, count)])
-        for count in (2000, 20_000)
-    }
+    feature, network = ToolFlow(1.0, Path()), PaperPointNet().eval()
     with one_core(), torch.inference_mode():
-        ours = {
-            name: mean_ms(
-                lambda cloud, _: policy.act(cloud[0], cloud[1], tool), [clouds[count]] * 200
-            )
-            for name, count in (("ms", 2000), ("ten_times_the_points_ms", 20_000))
-        }
+        ours = {"ms": mean_ms(lambda index, _: feature.call(index), range(200))}
         theirs_ms = mean_ms(
             lambda points, _: network(points, torch.ones(1, 2000, 2)),
-            [torch.from_numpy(clouds[2000][0][None])],
+            [torch.from_numpy(feature.seen[0][None])],
         )
     return compared(ours, "paper", theirs_ms)
 
 
 def peg() -> dict[str, Any]:
-    """From a camera frame, wrenches and motion to a displacement."""
-    env, policy, encoders = PegEnv(), InsertionPolicy(), ReleasedEncoders().eval()
-    seen, rgb = env.reset(seed=900)[0], env.world.capture()[0]
-    frames = {"ms": rgb, "ten_times_the_pixels_ms": rgb.repeat(3, 0).repeat(4, 1)}
+    """From a VGA frame, wrenches and motion to a displacement."""
+    feature, encoders = Insertion(1.0, Path()), ReleasedEncoders().eval()
     with one_core(), torch.inference_mode():
-        ours = {
-            name: mean_ms(
-                lambda rgb, _: policy.act(seen | {"rgb": square_view(rgb)}), [frame] * 200
-            )
-            for name, frame in frames.items()
-        }
+        ours = {"ms": mean_ms(lambda index, _: feature.call(index), range(200))}
         theirs_ms = mean_ms(lambda image, _: encoders(image), [torch.rand(1, 3, 128, 128)] * 50)
     return compared(ours, "released_encoders", theirs_ms)
 

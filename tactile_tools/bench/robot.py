@@ -7,23 +7,22 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import WrenchStamped
-from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image, PointCloud2
 
 from tactile_core.arrays import Array
 from tactile_core.depth import Intrinsics
 from tactile_core.messages import cloud_message, header
-from tactile_core.node import TactileNode
-from tactile_core.parameters import Parameters
 from tactile_core.runtime import Graph
 from tactile_core.stamps import seconds
 from tactile_drivers.rgbd import RgbdPublishers
 from tactile_perception.cloud.builder import CloudBuilder
 from tactile_sim.netft import NetFtEmulator
-from tactile_sim.workcell.node import WorkcellNode
 from tactile_sim.workcell.world import Workcell
-from tactile_tools.bench.timing import child, cpu_s, mean_ms, one_core, private_namespace
+from tactile_tools.bench.processes import add_probe, lone_rig, node_child
+from tactile_tools.bench.timing import mean_ms, one_core
+from tactile_tools.rig import NodeSpec
+from tactile_tools.running import start_rig
 
 _BEST_EFFORT = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 
@@ -74,22 +73,14 @@ def cloud() -> dict[str, Any]:
                     "times_faster": round(theirs_ms / ours_ms, 1),
                 }
         figures["vga_with_holes_filled_ms"] = _ours_ms(depth_m, camera, fill_holes_px=5)
-        figures["2048x1536_ms"] = _ours_ms(*_scene((2048, 1536))[1:])
     return figures | ({} if find_spec("open3d") else {"baseline": "needs the `bench` extra"})
-
-
-class _Bare(TactileNode[Parameters]):
-    parameters_type = Parameters
 
 
 def cloud_node() -> dict[str, Any]:
     """VGA colour and depth into the node at 30 Hz, and its clouds out, for 40 s."""
-    scene, namespace, sent, heard = _scene((640, 480)), private_namespace(), [0], [0]
-    with (
-        Graph() as graph,
-        child("tactile_tools", "node", "cloud", "--ros-args", "-r", f"__ns:={namespace}"),
-    ):
-        node = graph.add(_Bare, "camera", namespace=namespace)
+    scene, rig, sent, heard = _scene((640, 480)), lone_rig(NodeSpec("cloud", "cloud")), [0], [0]
+    with Graph() as graph, node_child(rig, rig.nodes[0]):
+        node = add_probe(graph, rig)
         topics = RgbdPublishers(node)
 
         def send() -> None:
@@ -100,43 +91,32 @@ def cloud_node() -> dict[str, Any]:
             heard[0] += message.header.frame_id == "camera" or not heard[0]
 
         node.create_subscription(PointCloud2, "points", hear, _BEST_EFFORT)
-        timer, began_s = node.create_timer(1 / 30, send), time.monotonic()
-        graph.spin(lambda: sent[0] >= 1200 or time.monotonic() - began_s > 60)
+        timer = node.create_timer(1 / 30, send)
+        graph.spin(lambda: sent[0] >= 1200, timeout_s=60)
         timer.cancel()
         graph.spin_for(0.5)
     return {"sent": sent[0], "delivered": max(heard[0] - 1, 0)}
 
 
 def _streamed_wrench(rate_hz: int, duration_s: float) -> dict[str, Any]:
-    namespace, values, delays_s = private_namespace(), list[float](), list[float]()
-    with NetFtEmulator(rate_hz) as box, Graph() as graph, ExitStack() as stack:
+    values, delays_s = list[float](), list[float]()
+    with NetFtEmulator(rate_hz) as box, ExitStack() as stack:
+        driver = NodeSpec("force_torque", "driver", box.parameters())
+        rig = lone_rig(driver, NodeSpec("wrench", "conditioning"))
+        graph = stack.enter_context(Graph())
 
         def hear(message: WrenchStamped) -> None:
             values.append(message.wrench.force.x)
             delays_s.append(time.time() - seconds(message.header.stamp))
 
-        listener = graph.add(Node, "listener", namespace=namespace)
-        listener.create_subscription(WrenchStamped, "wrench_raw", hear, 1000)
-        place = ("--ros-args", "-r", f"__ns:={namespace}")
-        address = [
-            word for pair in box.parameters().items() for word in ("-p", "{}:={}".format(*pair))
-        ]
-        commands = {
-            "driver": ("force_torque", *place, *address),
-            "conditioning": ("wrench", *place),
-        }
-        pids = {
-            name: stack.enter_context(child("tactile_tools", "node", *words)).pid
-            for name, words in commands.items()
-        }
+        add_probe(graph, rig).create_subscription(WrenchStamped, "wrench_raw", hear, 1000)
+        children = {node.path: stack.enter_context(node_child(rig, node)) for node in rig.nodes}
         graph.spin_for(4)
         values.clear()
-        used_s = {name: cpu_s(pid) for name, pid in pids.items()}
+        for process in children.values():
+            process.core_percent()
         graph.spin_for(duration_s)
-        shares = {
-            f"{name}_core_percent": round(100 * (cpu_s(pid) - used_s[name]) / duration_s, 1)
-            for name, pid in pids.items()
-        }
+        shares = {f"{name}_core_percent": c.core_percent() for name, c in children.items()}
     # The emulator's force in x counts its records in millinewtons.
     expected = round((values[-1] - values[0]) * 1e6 / rate_hz) + 1 if values else 0
     latest_ms = round(1e3 * float(np.median(delays_s[-1000:])), 2)
@@ -160,12 +140,11 @@ def force_torque_soak() -> dict[str, Any]:
 
 def workcell() -> dict[str, Any]:
     """Simulated seconds per second of one core: the node, with its camera and both gels in use."""
-    namespace, depths = private_namespace(), list[Image]()
-    remaps = [
-        word for name in ("tf", "tf_static") for word in ("-r", f"/{name}:={namespace}/{name}")
-    ]
+    rig, depths = lone_rig(NodeSpec("workcell", "workcell")), list[Image]()
     with Graph() as graph, one_core():
-        node = graph.add(WorkcellNode, namespace=namespace, cli_args=["--ros-args", *remaps])
+        node = start_rig(graph, rig)["workcell"]
+        for topic in ("left/image_raw", "right/image_raw"):
+            node.create_subscription(Image, topic, lambda _: None, _BEST_EFFORT)
         node.create_subscription(Image, "camera/depth/image_raw", depths.append, _BEST_EFFORT)
         graph.spin(lambda: bool(depths))
         began_s = time.perf_counter()

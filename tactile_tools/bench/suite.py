@@ -1,6 +1,5 @@
 """The benchmarks by name."""
 
-import os
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
@@ -12,7 +11,7 @@ BENCHMARKS = {
     "simulator": "touch.simulator",
     "node": "touch.node",
     "four-sensors": "touch.four_sensors",
-    "eval": "touch.evaluation",
+    "eval": "interfaces.evaluation",
     "cloud": "robot.cloud",
     "cloud-node": "robot.cloud_node",
     "force-torque": "robot.force_torque",
@@ -23,8 +22,11 @@ BENCHMARKS = {
     "tool-flow": "policies.tool_flow",
     "peg": "policies.peg",
     "feet": "policies.feet",
+    "interfaces": "interfaces.interfaces",
+    "nodes": "interfaces.nodes",
+    "commands": "interfaces.commands",
 }
-_ONLY_BY_NAME = {"force-torque-soak": "robot.force_torque_soak"}
+_ONLY_BY_NAME = {"force-torque-soak": "robot.force_torque_soak", "soak": "soak.soak"}
 
 
 def run_benchmarks(names: Sequence[str]) -> dict[str, Any]:
@@ -32,7 +34,6 @@ def run_benchmarks(names: Sequence[str]) -> dict[str, Any]:
     known = BENCHMARKS | _ONLY_BY_NAME
     for name in set(names) - set(known):
         raise unknown_name("benchmark", name, known)
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     results = {}
     for name in names or BENCHMARKS:
         module, function = known[name].split(".")

@@ -1,15 +1,14 @@
-"""The speed of touch, through Python, through DDS and on the command line."""
+"""The speed of touch, through Python and through DDS."""
 
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from itertools import cycle, repeat
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from rclpy.node import Node
 from sensor_msgs.msg import Image
 from tactile_manipulation.msg import Touch
 
@@ -20,25 +19,16 @@ from tactile_core.messages import header, image_message
 from tactile_core.profiles import SensorProfile
 from tactile_core.runtime import Graph
 from tactile_core.stamps import seconds
-from tactile_drivers.recordings.writer import BagWriter
 from tactile_perception.touch.processor import TactileProcessor
 from tactile_sim.gel.gripper import SimulatedGel
 from tactile_sim.gel.indenters import ball
 from tactile_sim.gel.scripts import tour
 from tactile_sim.gel.sensor import GelSensor, Load
-from tactile_tools.bench.timing import (
-    FPS,
-    child,
-    clip,
-    cpu_s,
-    mean_ms,
-    one_core,
-    peak_memory_mb,
-    private_namespace,
-)
+from tactile_tools.bench.inputs import clip
+from tactile_tools.bench.processes import add_probe, lone_rig, node_child
+from tactile_tools.bench.timing import FPS, mean_ms, one_core
 from tactile_tools.calibration.gel import Unit, calibrate_depth
-
-_TOUCH_NODE = ("tactile_tools", "node", "touch")
+from tactile_tools.rig import NodeSpec, Rig
 
 
 def processor() -> dict[str, Any]:
@@ -66,10 +56,6 @@ def processor() -> dict[str, Any]:
             "ms": ours_ms,
             "times_faster": round(baseline_ms / ours_ms, 1),
         }
-        reference, frames = clip(True, (1024, 768))
-        figures["dotted_gel_1024x768_ms"] = mean_ms(
-            TactileProcessor("generic", reference).process, frames
-        )
     return figures
 
 
@@ -96,18 +82,15 @@ def simulator() -> dict[str, Any]:
 class _Sensor:
     """Feeds one node's process with frames, and times its answers."""
 
-    def __init__(self, graph: Graph, stack: ExitStack, command: tuple[str, ...]) -> None:
-        namespace = private_namespace()
+    def __init__(self, graph: Graph, stack: ExitStack, rig: Rig) -> None:
         reference, frames = clip(markers=True)
         self._frames: Iterator[Array] = repeat(reference)
         self.sent, self.delays_s = 0, list[float]()
-        node = graph.add(Node, "sensor", namespace=namespace)
+        node = add_probe(graph, rig)
         self._images = node.create_publisher(Image, "image_raw", 30)
         node.create_subscription(Touch, "touch", self._answered, 200)
-        began_s = time.monotonic()
-        self.pid = stack.enter_context(
-            child(*command, "--ros-args", "-r", f"__ns:={namespace}")
-        ).pid
+        self.child = stack.enter_context(node_child(rig, rig.nodes[0]))
+        began_s = self.child.began_s
         while not self.delays_s:
             if time.monotonic() - began_s > 20:
                 raise TactileError("A node under test never answered. Its messages above say why.")
@@ -126,13 +109,14 @@ class _Sensor:
         self.delays_s.append(time.monotonic() - seconds(touch.header.stamp))
 
 
-def _streamed(commands: list[tuple[str, ...]], frames: int) -> list[dict[str, Any]]:
+def _streamed(kinds: list[str], frames: int) -> list[dict[str, Any]]:
+    rigs = [lone_rig(NodeSpec(kind, "touch")) for kind in kinds]
     with Graph() as graph, ExitStack() as stack:
-        sensors = [_Sensor(graph, stack, command) for command in commands]
+        sensors = [_Sensor(graph, stack, rig) for rig in rigs]
         graph.spin_for(0.5)
         for sensor in sensors:
             sensor.sent, sensor.delays_s = 0, []
-        began = [(time.monotonic(), cpu_s(sensor.pid)) for sensor in sensors]
+            sensor.child.core_percent()
         turns = cycle(sensors)
         timer = graph.nodes[0].create_timer(1 / FPS / len(sensors), lambda: next(turns).send())
         graph.spin(lambda: sensors[-1].sent >= frames)
@@ -144,18 +128,16 @@ def _streamed(commands: list[tuple[str, ...]], frames: int) -> list[dict[str, An
                 "sent": sensor.sent,
                 "answered": len(sensor.delays_s),
                 "start_up_s": sensor.start_up_s,
-                "memory_mb": peak_memory_mb(sensor.pid),
-                "core_percent": round(
-                    100 * (cpu_s(sensor.pid) - used_s) / (time.monotonic() - then_s), 1
-                ),
+                "memory_mb": sensor.child.memory_mb(),
+                "core_percent": sensor.child.core_percent(),
             }
-            for sensor, (then_s, used_s) in zip(sensors, began, strict=True)
+            for sensor in sensors
         ]
 
 
 def node() -> dict[str, Any]:
     """Frame to Touch message between processes at 60 fps, beside a node that only replies."""
-    echo, touch = _streamed([("tactile_tools.bench.echo",), _TOUCH_NODE], 900)
+    echo, touch = _streamed(["tactile_tools.bench.echo:Echo", "touch"], 900)
     return {
         "touch": touch,
         "echo": echo,
@@ -165,33 +147,6 @@ def node() -> dict[str, Any]:
 
 def four_sensors() -> dict[str, Any]:
     """Four nodes at 60 fps each for 30 s."""
-    nodes = _streamed([_TOUCH_NODE] * 4, 1800)
+    nodes = _streamed(["touch"] * 4, 1800)
     sent, answered = (sum(figures[key] for figures in nodes) for key in ("sent", "answered"))
     return {"sent": sent, "answered": answered, "median_ms": max(n["median_ms"] for n in nodes)}
-
-
-def evaluation() -> dict[str, Any]:
-    """`tactile eval`, start-up included, on a 60 fps bag and on one ten times as long."""
-    reference, frames = clip(markers=True)
-    figures = {}
-    for duration_s in (30, 300):
-        with tempfile.TemporaryDirectory() as folder:
-            with BagWriter(bag := Path(folder) / "in") as writer:
-                for index, rgb in zip(range(duration_s * FPS), cycle([reference] * 30 + frames)):
-                    stamp_s = 1 + index / FPS
-                    writer.write(
-                        "/image_raw",
-                        round(stamp_s * 1e9),
-                        image_message(rgb, header(stamp_s, "gel")),
-                    )
-            began_s, memory_mb = time.monotonic(), 0.0
-            with child("tactile_tools", "eval", str(bag), "--out", f"{folder}/out") as process:
-                while process.poll() is None:
-                    with suppress(IndexError):  # it has just ended
-                        memory_mb = peak_memory_mb(process.pid)
-                    time.sleep(0.02)
-            if process.returncode:
-                raise TactileError("`tactile eval` failed. Its message above says why.")
-            speed = round(duration_s / (time.monotonic() - began_s), 1)
-            figures[f"{duration_s}_s_bag"] = {"times_real_time": speed, "memory_mb": memory_mb}
-    return figures

@@ -16,7 +16,6 @@ from tactile_sim.raster import looking_at
 from tactile_tools.demos.skills import film, report
 from tactile_tools.demos.stage import staged
 
-_OBJECTS = 1
 _VIEW = looking_at(np.array([0.52, 0.07, 0.1]), 0.8, 1.0, 2.9)
 _LENS = Intrinsics(440, 440, 199.5, 149.5, (400, 300))
 
@@ -24,11 +23,7 @@ _LENS = Intrinsics(440, 440, 199.5, 149.5, (400, 300))
 def pick_demo(out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """An object is taken from a heap, by a goal sent to the action server."""
     with staged("pick", out / "bag", overrides) as stage:
-        cell, picker, caller = (
-            stage.nodes["workcell"].world,
-            stage.nodes["pick"].policy,
-            stage.nodes["recorder"],
-        )
+        cell, picker = stage.nodes["workcell"].world, stage.nodes["pick"].policy
         gels: dict[str, Array] = {}
         for side in picker.fingers:
             stage.nodes[f"{side}/touch"].observers.append(
@@ -49,18 +44,10 @@ def pick_demo(out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
             "finger gap (mm)": lambda: 1e3 * cell.gap_m,
             "tool height (mm)": lambda: 1e3 * cell.tool.position_m[2],
         }
-        filmed, client, outcomes = (
-            film(stage.nodes["workcell"], 0.3, shoot, lines),
-            ActionClient(caller, Pick, "pick"),
-            [],
-        )
-        stage.wait(client.server_is_ready)
-        for _ in range(_OBJECTS):
-            stage.wait((sent := client.send_goal_async(Pick.Goal())).done)
-            stage.wait((ended := sent.result().get_result_async()).done)
-            outcomes.append(ended.result().result.message)
+        filmed = film(stage.nodes["workcell"], 0.3, shoot, lines)
+        outcome = stage.pick(client := ActionClient(stage.caller, Pick, "pick"))
         client.destroy()
-    figures = {"goals": ", ".join(outcomes), "objects": ", ".join(cell.fates.values())}
+    figures = {"goals": outcome, "objects": ", ".join(cell.fates.values())}
     return report(
         out,
         "Picking by sight and touch",

@@ -1,0 +1,32 @@
+"""One node of each type that starts without a device, to be described or timed."""
+
+from pathlib import Path
+from typing import Any
+
+from tactile_tools.rig import NodeSpec
+
+
+def specimen(kind: str, scratch: Path) -> NodeSpec:
+    """With its optional topics turned on. Its files are in `scratch`, and it opens no device."""
+    absent, log = str(scratch / "absent"), scratch / "pads.csv"
+    log.write_text(
+        ",".join(["time_s", *(f"{foot}_{n}" for foot in ("left", "right") for n in range(16))])
+        + f"\n0{',0' * 32}\n"
+    )
+    values: dict[str, dict[str, Any]] = {
+        "gel_driver": {"serial": "absent", "parent_frame": "tool0"},
+        "realsense": {"serial": "absent"},
+        "force_torque": {"source": "robotiq", "port": absent},
+        "pad_driver": {"port": absent},
+        "pad_replay": {"path": str(log)},
+        "recorder": {"bag": str(scratch / "bag"), "exclude": "."},
+        "tool_flow": {"tool_flow_model": "pour-6d"},
+        "bed_maker": {"bed_m": (-0.35, 0.35, -0.25, 0.25, 0.0)},
+        "workcell": {"heap": 1},
+        "command_gate": {
+            "publish_pose": True,
+            "gripper_joint": "finger_joint",
+            "gripper_range": (0.0, 0.04),
+        },
+    }
+    return NodeSpec(kind, kind, values.get(kind, {}))
