@@ -32,7 +32,7 @@ class Steering(Protocol):
         """The twist for now, or None to leave the arm alone."""
 
 
-STEP_S = 0.01
+_STEP_S = 0.01
 _LONGEST_PAUSE_STEPS = 100  # not seconds: a busy process delays the clock as much as the steps
 
 
@@ -46,13 +46,19 @@ class PolicyNode(TactileNode[P]):
         self._states = self.publisher(String, "~/state", latched=True)
         self._commanding, self._told = False, ""
         self._stepped_s, self._paused_steps = 0.0, 0
-        self.offer("start", self._start)
+        self.offer("start", self.start)
         self.offer("stop", self._stop)
-        self.every(STEP_S, self._step)
+        self._timer = self.every(_STEP_S, self._step)
 
     def grip(self) -> Grip | None:
         """What the gripper is to do, if the policy uses it."""
         return None
+
+    def sense(self) -> None:
+        """Called before a start and before each step, for what is polled, such as TF."""
+
+    def stepped(self) -> None:
+        """Called after each step, the last included."""
 
     def sense_tool(
         self,
@@ -67,15 +73,21 @@ class PolicyNode(TactileNode[P]):
         except TactileError as error:
             failed(str(error))
 
-    def _start(self) -> str:
-        self._policy.start(self.now_s())
+    def start(self, *goal: Any) -> str:
+        """Start the policy, as `~/start` does. It is stepped only from here until it ends."""
+        if self._timer.is_canceled():
+            self._timer.reset()
+        self.sense()
+        self._policy.start(self.now_s(), *goal)
         return "Moving."
 
     def _stop(self) -> str:
         self._policy.stop()
+        self._step()
         return "Stopped."
 
     def _step(self) -> None:
+        self.sense()
         now_s = self.now_s()
         self._paused_steps = self._paused_steps + 1 if now_s == self._stepped_s else 0
         self._stepped_s = now_s
@@ -99,6 +111,9 @@ class PolicyNode(TactileNode[P]):
                 )
             self._commands.publish(command)
         self._commanding = twist is not None
+        if not self._commanding:
+            self._timer.cancel()
+        self.stepped()
         if (state := self._policy.state) != self._told:
             self._told = state
             self._states.publish(String(data=state))

@@ -46,9 +46,9 @@ def _points_m(fields: Array, needed: tuple[str, ...]) -> tuple[Array, Array]:
         raise TactileError(
             f"A cloud has the fields {', '.join(names)}, but needs {', '.join(needed)}."
         )
-    points_m = np.stack([fields[axis].ravel() for axis in "xyz"], 1).astype(np.float32, copy=False)
-    finite = np.isfinite(points_m).all(1)
-    return points_m[finite], np.asarray(finite)
+    axes = [fields[axis].ravel() for axis in "xyz"]
+    finite = np.logical_and.reduce([np.isfinite(axis) for axis in axes])
+    return np.stack([axis[finite] for axis in axes], 1).astype(np.float32, copy=False), finite
 
 
 def cloud_points(message: Any) -> tuple[Array, Array | None]:

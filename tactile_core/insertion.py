@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from tactile_core.arrays import Array
+from tactile_core.images import resized
 
 PERIOD_S, MAX_STEPS = 0.05, 300
 MAX_STEP_M = 0.005  # along each axis
@@ -33,8 +34,13 @@ def square_view(image: Array) -> Array:
     """The middle of an image, at the policy's size. Depth is picked, and colour averaged."""
     top, left = ((side - min(image.shape[:2])) // 2 for side in image.shape[:2])
     middle = image[top : len(image) - top, left : image.shape[1] - left]
-    way = cv2.INTER_AREA if image.ndim == 3 else cv2.INTER_NEAREST_EXACT
-    return np.asarray(cv2.resize(middle, (IMAGE_PX, IMAGE_PX), interpolation=way))
+    if image.ndim == 2:
+        return cv2.resize(middle, (IMAGE_PX, IMAGE_PX), interpolation=cv2.INTER_NEAREST_EXACT)
+    # Exact halvings are ten times cheaper than averaging over any other area.
+    halvings = max(len(middle) // IMAGE_PX, 1).bit_length() - 1
+    if halvings:
+        middle = resized(middle, (len(middle) >> halvings,) * 2)
+    return cv2.resize(middle, (IMAGE_PX, IMAGE_PX), interpolation=cv2.INTER_AREA)
 
 
 def spaces() -> tuple[Any, Any]:

@@ -13,7 +13,6 @@ from geometry_msgs.msg import (
     Twist,
     TwistStamped,
     Vector3,
-    Wrench,
     WrenchStamped,
 )
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2, PointField
@@ -29,9 +28,15 @@ if TYPE_CHECKING:  # it loads OpenCV, which many nodes do without
 
 def header(stamp_s: float, frame_id: str) -> Header:
     """A header for a time in seconds."""
-    sec = int(stamp_s // 1)
-    nanosec = min(round((stamp_s - sec) * 1e9), 999_999_999)
-    return Header(stamp=Time(sec=sec, nanosec=nanosec), frame_id=frame_id)
+    made = Header(frame_id=frame_id)
+    restamp(made, stamp_s)
+    return made
+
+
+def restamp(stamp: Header, stamp_s: float) -> None:
+    """Change a header's time. Reuse pays at high rates: making a message takes microseconds."""
+    stamp.stamp.sec = sec = int(stamp_s // 1)
+    stamp.stamp.nanosec = min(round((stamp_s - sec) * 1e9), 999_999_999)
 
 
 def copied_header(other: Any, frame_id: str = "") -> Header:
@@ -107,9 +112,14 @@ def message_pose(message: Any) -> Pose:
 
 def wrench_message(wrench: Sequence[float] | Array, stamp: Header) -> WrenchStamped:
     """From force and then torque."""
-    fx, fy, fz, tx, ty, tz = map(float, wrench)
-    values = Wrench(force=Vector3(x=fx, y=fy, z=fz), torque=Vector3(x=tx, y=ty, z=tz))
-    return WrenchStamped(header=stamp, wrench=values)
+    return with_wrench(WrenchStamped(header=stamp), wrench)
+
+
+def with_wrench(message: WrenchStamped, wrench: Sequence[float] | Array) -> WrenchStamped:
+    """That same message, with its force and then torque replaced."""
+    force, torque = message.wrench.force, message.wrench.torque
+    force.x, force.y, force.z, torque.x, torque.y, torque.z = map(float, wrench)
+    return message
 
 
 def twist_message(twist: Array, stamp: Header) -> TwistStamped:

@@ -14,6 +14,7 @@ from rclpy.clock_type import ClockType
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.timer import Timer
 from rosgraph_msgs.msg import Clock as ClockMessage
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
@@ -81,9 +82,9 @@ class TactileNode(Node, Generic[P]):
         """The node's clock, which follows /clock under `use_sim_time`."""
         return float(self.get_clock().now().nanoseconds * 1e-9)
 
-    def every(self, period_s: float, callback: Callable[[], None]) -> None:
+    def every(self, period_s: float, callback: Callable[[], None]) -> Timer:
         """Call back on real time, so that a paused /clock cannot stop a watchdog."""
-        self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        return self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def publisher(self, kind: type, topic: str, latched: bool = False) -> Publisher:
         """A reliable publisher, which both rviz and best-effort subscribers can hear."""

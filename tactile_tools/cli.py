@@ -1,6 +1,7 @@
 """The `tactile` command. Each subcommand imports only what it needs, to start quickly."""
 
 import argparse
+import ctypes
 import json
 import os
 import sys
@@ -17,6 +18,7 @@ from tactile_tools.training.command import add_train
 from tactile_tools.workers import on_cluster
 
 _INTERRUPTED = 130
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
 
 
 def show(result: Any, as_json: bool) -> None:
@@ -210,6 +212,13 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _keep_freed_memory() -> None:
+    """Else glibc returns each frame's buffers to the kernel, and faults them in again."""
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_M_MMAP_MAX, 0)
+    mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command; return 0, 2 for bad input, or 130 after Ctrl-C."""
     # Frames are small: thread pools only add wake-ups, and take cores from other nodes.
@@ -225,6 +234,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args.overrides, args.ros_args = dict(pair.split(":=", 1) for pair in pairs), words[cut:]
     if (pairs and not args.takes_overrides) or (args.ros_args and args.action is not _node):
         parser.error(f"this command does not take {(pairs or args.ros_args)[0]}")
+    if args.action in (_run, _node, _eval, _demo, _bench):
+        _keep_freed_memory()
     try:
         with on_cluster(getattr(args, "ray", "")):
             result = args.action(args)

@@ -10,7 +10,7 @@ def specimen(kind: str, scratch: Path) -> NodeSpec:
     """With its optional topics turned on. Its files are in `scratch`, and it opens no device."""
     absent, log = str(scratch / "absent"), scratch / "pads.csv"
     log.write_text(
-        ",".join(["time_s", *(f"{foot}_{n}" for foot in ("left", "right") for n in range(16))])
+        ",".join(["time_s", *(f"s_{foot}_{n}" for foot in (1, 2) for n in range(16))])
         + f"\n0{',0' * 32}\n"
     )
     values: dict[str, dict[str, Any]] = {

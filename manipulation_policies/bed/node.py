@@ -30,10 +30,10 @@ class BedNode(PolicyNode[BedParameters]):
         self._finder = ClothCornerFinder(**self.params.values_of(ClothSettings))
         self.policy, self._tree = BedMaker(self.params), self.follow_tf()
         follow_rgbd(self, False, self._on_frame)
-        self.every(
-            0.01, lambda: self.sense_tool(self._tree, self.policy.sense_tool, self.policy.fail)
-        )
         self.steer(self.policy, self.params.base_frame)
+
+    def sense(self) -> None:
+        self.sense_tool(self._tree, self.policy.sense_tool, self.policy.fail)
 
     def _on_frame(self, frame: RgbdFrame) -> None:
         if self.policy.wants_look(seconds(frame.header.stamp)):

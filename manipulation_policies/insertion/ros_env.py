@@ -137,7 +137,7 @@ class RosPegEnv(gymnasium.Env[Any, Array]):
                 np.append(displacement_m / PERIOD_S, np.zeros(3)), link.newest.stamp_s
             )
             if link.episode.state != RUNNING:
-                link.episode.start(link.now_s())
+                link.start()
         return self._next()
 
     def _next(self) -> Sensed:

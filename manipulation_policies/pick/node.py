@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from functools import partial
-from math import hypot
+from math import hypot, inf
 from typing import Any
 
+import numpy as np
 from geometry_msgs.msg import WrenchStamped
 from rclpy.action.server import ActionServer, CancelResponse, GoalResponse
 from sensor_msgs.msg import JointState
@@ -25,6 +26,8 @@ from tactile_perception.grasping.messages import grasps_message
 from tactile_perception.grasping.node import GraspAnalysis, GraspParameters
 from tactile_perception.grasping.results import GraspPlan
 
+_UP_EVERY_S = 0.1  # the hand turns about the vertical, and a look-up is slow
+
 
 @dataclass(frozen=True)
 class PickParameters(ArmFrames, PickSettings, GraspParameters):
@@ -44,6 +47,7 @@ class PickNode(PolicyNode[PickParameters]):
             self.publisher(Grasps, "felt_grasps"),
         )
         self._goal: Any = None
+        self._up, self._up_s = np.zeros(3), -inf  # in the wrench's frame
         self._fed_back: tuple[str, float] | None = None
         follow_rgbd(self, self._analysis.coloured, self._on_frame)
         for finger_name, finger in self.policy.fingers.items():
@@ -70,7 +74,6 @@ class PickNode(PolicyNode[PickParameters]):
             handle_accepted_callback=self._begin,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
-        self.every(0.01, self._watch)
         self.steer(self.policy, self.params.base_frame)
 
     def _on_finger(self, finger: Finger, message: Any) -> None:
@@ -82,10 +85,11 @@ class PickNode(PolicyNode[PickParameters]):
             finger.off_centre_m = hypot(*xyz(message.contacts[0].center))
 
     def _on_wrench(self, message: WrenchStamped) -> None:
-        sensor = self._tree.newest(self.params.base_frame, message.header.frame_id, self.now_s())[0]
-        self.policy.sense_force(
-            float(sensor.rotation[2] @ xyz(message.wrench.force)), seconds(message.header.stamp)
-        )
+        stamp_s, frame = seconds(message.header.stamp), message.header.frame_id
+        if abs(stamp_s - self._up_s) > _UP_EVERY_S:
+            self._up = self._tree.newest(self.params.base_frame, frame, stamp_s)[0].rotation[2]
+            self._up_s = stamp_s
+        self.policy.sense_force(float(self._up @ xyz(message.wrench.force)), stamp_s)
 
     def _on_frame(self, frame: RgbdFrame) -> None:
         if self.policy.wants_look(seconds(frame.header.stamp)):
@@ -97,21 +101,23 @@ class PickNode(PolicyNode[PickParameters]):
     def _begin(self, goal: Any) -> None:
         self._goal, self._fed_back = goal, None
         try:
-            self.policy.start(self.now_s(), xyz(*goal.request.place).tolist())
+            self.start(xyz(*goal.request.place).tolist())
         except TactileError as error:
             self.policy.state = f"failed: {error}"
 
-    def _watch(self) -> None:
+    def sense(self) -> None:
+        self.sense_tool(self._tree, self.policy.sense_tool, self.policy.fail)
+        if self._goal and self._goal.is_cancel_requested:
+            self.policy.stop()
+
+    def stepped(self) -> None:
         policy = self.policy
-        self.sense_tool(self._tree, policy.sense_tool, policy.fail)
         while policy.judged:
             self._felt.publish(
                 grasps_message(
                     GraspPlan((policy.judged.pop(0),)), header(self.now_s(), self.params.base_frame)
                 )
             )
-        if self._goal and self._goal.is_cancel_requested:
-            policy.stop()
         if self._goal and policy.state != RUNNING:
             goal, self._goal = self._goal, None
             goal.execute()

@@ -87,7 +87,7 @@ def open_footage(path: Path, topics: Sequence[str] = (), fps: float = 0.0) -> Fo
     if not path.exists():
         raise TactileError(f"{path} does not exist. Give a bag, a video or a folder of images.")
     if storage_files(path):
-        return _BagFootage(Bag(path), topics)
+        return BagFootage(Bag(path), topics)
     if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
         files = image_files(path) if path.is_dir() else [path]
         if not files:
@@ -96,7 +96,9 @@ def open_footage(path: Path, topics: Sequence[str] = (), fps: float = 0.0) -> Fo
     return _VideoFootage(path, fps)
 
 
-class _BagFootage(Footage):
+class BagFootage(Footage):
+    """The chosen image topics, or all that may show a gel."""
+
     def __init__(self, bag: Bag, chosen: Sequence[str]) -> None:
         self._bag = bag
         topics = bag.find_topics()
@@ -112,11 +114,11 @@ class _BagFootage(Footage):
             raise TactileError(
                 " ".join([f"{bag.path} has no colour image topic.", held, *bag.losses.summary()])
             )
-        super().__init__(
-            streams, sum(bag.listed_counts.get(n, 0) for n in streams) or None, bag.losses
-        )
+        total = sum(bag.listed_counts.get(name, 0) for name in streams)
+        super().__init__(streams, total or None, Losses())
 
     def __iter__(self) -> Iterator[Shot]:
+        self.losses.clear()
         counts = dict.fromkeys(self.streams, -1)
         for record in self._bag.records(self.streams):
             name = record.topic.name
@@ -132,6 +134,8 @@ class _BagFootage(Footage):
                 stamp = divmod(record.time_ns, 10**9)
             stamp_s = stamp[0] + stamp[1] * 1e-9
             yield Shot(name, counts[name], stamp_s, rgb, message.header.frame_id, stamp=stamp)
+        for cause in self._bag.losses.summary():
+            self.losses.add(cause)
 
 
 class _FolderFootage(Footage):

@@ -86,15 +86,16 @@ class PadAnalyser:
         touch = Touch(self._touching, sigmoid(6 * (peak / threshold - 1)), self.zeroed)
         if not self._touching:
             return PadResult(touch, (), loads, NO_EDGE, self._faults)
-        weights = np.maximum(
-            loads - 0.25 * threshold, 0
-        )  # or the noise of idle pads would pull it to the middle
-        middle = np.average(self.profile.spots, 0, weights)
-        spread = np.cov(self.profile.spots.T, aweights=weights, bias=True) + np.eye(2) / 12
+        # Less a margin, or the noise of idle pads would pull it to the middle.
+        weights = np.maximum(loads - 0.25 * threshold, 0)
+        weights /= weights.sum()
+        middle = weights @ self.profile.spots
+        offsets = self.profile.spots - middle
+        (xx, xy), (_, yy) = ((offsets.T * weights) @ offsets).tolist()
         area = float((loads > _RELEASE_SHARE * threshold).sum())
         ellipse = ellipse_of(
-            tuple(middle),
-            (spread[0, 0], spread[1, 1], spread[0, 1]),
+            tuple(middle.tolist()),
+            (xx + 1 / 12, yy + 1 / 12, xy),  # each pad is a square, not a point
             area,
             self.profile.grid.shape,
             self.profile.pitch_m,

@@ -9,7 +9,7 @@ from geometry_msgs.msg import WrenchStamped
 from tactile_manipulation.msg import Touch
 
 from tactile_core.errors import TactileError
-from tactile_core.messages import wrench_message, xyz
+from tactile_core.messages import with_wrench, xyz
 from tactile_core.node import TactileNode
 from tactile_core.parameters import parameter
 from tactile_core.stamps import seconds
@@ -46,7 +46,7 @@ class WrenchNode(TactileNode[WrenchParameters]):
         result = self.conditioner.process(
             xyz(raw.wrench.force, raw.wrench.torque), seconds(stamp.stamp), stamp.frame_id
         )
-        self._wrenches.publish(wrench_message(result.wrench.tolist(), stamp))
+        self._wrenches.publish(with_wrench(raw, result.wrench.tolist()))
         self._heard_s = time.monotonic()
         if result.contact != self._contact or self._heard_s - self._told_s > _CONTACT_EVERY_S:
             self._contact, self._told_s = result.contact, self._heard_s

@@ -231,10 +231,9 @@ class ToolFlow(Feature):
 
 class Insertion(Feature):
     node, answer, recorded = "insertion", ("multimodal_code", msg.MultimodalCode), 100
-    offline = ("peg_model:=",)
 
     def prepare(self, zoom: float, scratch: Path) -> None:
-        env, self._policy = PegEnv(), InsertionPolicy()
+        env, self._policy, self.values = PegEnv(), InsertionPolicy(), {"peg_model": "simulated"}
         self._seen, rgb = env.reset(seed=SEED)[0], env.world.capture()[0]
         self._rgb = _zoomed(rgb, zoom * 640 / rgb.shape[1])
 

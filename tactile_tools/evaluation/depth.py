@@ -8,9 +8,10 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
-from tactile_core.clouds import cloud_points
+from tactile_core.clouds import cloud_fields
 from tactile_core.depth import Intrinsics, checked_depth
 from tactile_core.drawing import shaded_depth
 from tactile_core.errors import TactileError, unknown_name
@@ -143,7 +144,10 @@ class _Run:
             figures["found"] = figures.get("found", 0) + len(rows)
         if reason := getattr(result, "reason", ""):
             figures["last_reason_for_none"] = reason
-        self._counts.add(stamp_s - self._first_s, len(rows if table else cloud_points(result)[0]))
+        count = (
+            len(rows) if table else int(np.count_nonzero(np.isfinite(cloud_fields(result)["z"])))
+        )
+        self._counts.add(stamp_s - self._first_s, count)
 
 
 class DepthPart(Part):

@@ -13,7 +13,7 @@ from tactile_core.runtime import stop_requests
 from tactile_core.tables import has_header
 from tactile_drivers.pads.table import has_pads
 from tactile_drivers.recordings.bags import Bag, Losses, storage_files
-from tactile_drivers.recordings.footage import gel_topics, open_footage
+from tactile_drivers.recordings.footage import BagFootage, gel_topics, open_footage
 from tactile_drivers.recordings.rgbd import rgbd_topics
 from tactile_drivers.recordings.writer import BagWriter
 from tactile_perception.touch.node import TouchParameters
@@ -146,11 +146,10 @@ def _parts(
         return [WrenchPart(recording, "", for_wrench, fps, losses)]
     chosen = list(dict.fromkeys([*topics, *filter(None, [for_gels.get("image_topic")])]))
     parts: list[Part] = []
-    has_gels = True
-    if storage_files(recording):
-        bag = Bag(recording)
+    has_gels, bag = True, Bag(recording) if storage_files(recording) else None
+    if bag:
         if topic := WrenchPart.topic_in(bag, for_wrench, losses):
-            parts.append(WrenchPart(recording, topic, for_wrench, fps, losses))
+            parts.append(WrenchPart(bag, topic, for_wrench, fps, losses))
         if found := rgbd_topics(bag, for_depth):
             parts.append(DepthPart(bag, for_depth | found, losses))
         if PadPart.arrays_in(bag):
@@ -159,7 +158,7 @@ def _parts(
         parts += [kind(bag, given, losses) for name, kind in POLICIES.items() if name in given]
         has_gels = bool(chosen or labels or gel_topics(bag.topics))
     if has_gels or not parts:  # with nothing at all, this says what the recording lacks
-        footage = open_footage(recording, chosen, fps)
+        footage = BagFootage(bag, chosen) if bag else open_footage(recording, chosen, fps)
         marked = Labels(labels, recording) if labels else None
         parts.insert(0, GelPart(footage, TouchParameters.from_mapping(for_gels), marked))
     return parts

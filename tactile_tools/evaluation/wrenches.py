@@ -1,6 +1,5 @@
 """Wrench conditioning and contact detection over a recording."""
 
-import csv
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -8,11 +7,12 @@ from threading import Event
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import WrenchStamped
 from tactile_manipulation.msg import Touch
 from tqdm import tqdm
 
 from tactile_core.errors import TactileError
-from tactile_core.messages import header, wrench_message
+from tactile_core.messages import restamp, with_wrench
 from tactile_core.transforms import TransformTree
 from tactile_drivers.force_torque.table import read_wrenches
 from tactile_drivers.recordings.bags import Bag, Losses
@@ -23,16 +23,16 @@ from tactile_perception.wrench.node import WrenchParameters
 from tactile_tools.evaluation.part import Part
 from tactile_tools.report.page import Section, Timeline
 
-_COLUMNS = ("time_s", "fx", "fy", "fz", "tx", "ty", "tz", "contact")
+_ROW = "{:.6f}," + "{:.6g}," * 6 + "{:d}\r\n"
 
 
 class WrenchPart(Part):
     """Without a payload, it zeroes on the recording's first 0.3 s."""
 
     def __init__(
-        self, recording: Path, topic: str, values: Mapping[str, Any], fps: float, losses: Losses
+        self, source: Bag | Path, topic: str, values: Mapping[str, Any], fps: float, losses: Losses
     ) -> None:
-        self._recording, self._topic, self._fps, self._losses = recording, topic, fps, losses
+        self._source, self._topic, self._fps, self._losses = source, topic, fps, losses
         self._tree = TransformTree()
         self._conditioner = WrenchConditioner(
             self._tree, **WrenchParameters.from_mapping(values).values_of(WrenchSettings)
@@ -43,10 +43,9 @@ class WrenchPart(Part):
             Timeline("contact", 1, "#15803d"),
         ]
         self._figures: dict[str, Any] = {"samples": 0, "contact_events": 0, "peak_force_n": 0.0}
-        if not topic and not sum(
-            1 for _ in self._readings()
-        ):  # a bad row is found before any output
-            raise TactileError(f"{recording} has no rows under its header.")
+        # Read through, so that a bad row is found before any output.
+        if isinstance(source, Path) and not sum(1 for _ in self._readings()):
+            raise TactileError(f"{source} has no rows under its header.")
 
     @staticmethod
     def topic_in(bag: Bag, values: Mapping[str, Any], losses: Losses) -> str:
@@ -58,18 +57,19 @@ class WrenchPart(Part):
         return raw[0] if len(raw) == 1 else ""
 
     def _readings(self) -> Iterator[Reading]:
-        if self._topic:
-            return bag_wrenches(Bag(self._recording), self._topic, self._tree, self._losses)
+        if isinstance(self._source, Bag):
+            return bag_wrenches(self._source, self._topic, self._tree, self._losses)
         return (
             Reading(at_s, np.array(wrench), "ft_sensor")
-            for at_s, wrench in read_wrenches(self._recording, self._fps)
+            for at_s, wrench in read_wrenches(self._source, self._fps)
         )
 
     def run(self, out: Path, bag: BagWriter, stop: Event) -> None:
         conditioner, figures, first_s, touching = self._conditioner, self._figures, math.nan, False
+        felt = WrenchStamped()
+        verdict = Touch(header=felt.header)
         with (out / "wrench.csv").open("w", newline="") as table:
-            rows = csv.writer(table)
-            rows.writerow(_COLUMNS)
+            table.write("time_s,fx,fy,fz,tx,ty,tz,contact\r\n")
             for stamp_s, wrench, frame_id in tqdm(self._readings(), unit="wrench", disable=None):
                 first_s = stamp_s if math.isnan(first_s) else first_s
                 try:
@@ -79,17 +79,15 @@ class WrenchPart(Part):
                 except TactileError as error:
                     self._losses.add(f"A wrench was skipped: {error}")
                     continue
-                contact = result.contact and conditioner.zeroed
-                stamp, time_ns = header(stamp_s, frame_id), round(stamp_s * 1e9)
-                bag.write("/wrench", time_ns, wrench_message(result.wrench, stamp))
-                verdict = {"probability": result.probability, "has_reference": conditioner.zeroed}
-                bag.write(
-                    "/wrench_contact", time_ns, Touch(header=stamp, touching=contact, **verdict)
-                )
-                rows.writerow(
-                    [f"{stamp_s - first_s:.6f}", *(f"{v:.6g}" for v in result.wrench), int(contact)]
-                )
-                sizes = (math.hypot(*result.wrench[:3]), math.hypot(*result.wrench[3:]), contact)
+                contact, values = result.contact and conditioner.zeroed, result.wrench.tolist()
+                restamp(felt.header, stamp_s)
+                felt.header.frame_id, time_ns = frame_id, round(stamp_s * 1e9)
+                verdict.touching, verdict.probability = contact, result.probability
+                verdict.has_reference = conditioner.zeroed
+                bag.write("/wrench", time_ns, with_wrench(felt, values))
+                bag.write("/wrench_contact", time_ns, verdict)
+                table.write(_ROW.format(stamp_s - first_s, *values, contact))
+                sizes = (math.hypot(*values[:3]), math.hypot(*values[3:]), contact)
                 for line, size in zip(self._lines, sizes, strict=True):
                     line.add(stamp_s - first_s, size)
                 figures["samples"] += 1
