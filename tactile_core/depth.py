@@ -35,6 +35,11 @@ class Intrinsics:
             )
 
     @classmethod
+    def centred(cls, focal_px: float, size_px: tuple[int, int]) -> "Intrinsics":
+        """Square pixels, and the axis through the middle of the image."""
+        return cls(focal_px, focal_px, (size_px[0] - 1) / 2, (size_px[1] - 1) / 2, size_px)
+
+    @classmethod
     def from_message(cls, info: Any) -> "Intrinsics":
         """From a CameraInfo of ROS 1 or 2, for rectified images, with its binning and region."""
         full, plain = (list(getattr(info, n if hasattr(info, n) else n.upper())) for n in "pk")

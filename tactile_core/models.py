@@ -48,6 +48,13 @@ def write_card(graph: Any, card: ModelCard, path: Path) -> None:
     path.with_suffix(".md").write_text(f"# {path.name}\n\n| field | value |\n|---|---|\n{rows}")
 
 
+def relabel(path: Path, card: ModelCard) -> None:
+    """Give a model file another card, as once it has been scored."""
+    import onnx
+
+    write_card(onnx.load(path, format="protobuf"), card, path)
+
+
 class Model:
     """A checked model file, run by ONNX Runtime on one thread."""
 

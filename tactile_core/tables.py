@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
 
@@ -28,10 +29,22 @@ class Row:
     place: str  # file and line, for messages
     comma_is_decimal: bool
     header: Sequence[str]
+    folder: Path  # the table's
 
     def text(self, *columns: str) -> str | None:
         """The first of these columns that is filled in."""
         return next((self.cells[name] for name in columns if self.cells.get(name)), None)
+
+    def file(self, column: str) -> Path:
+        """The file that a cell names, from the table's folder and with either kind of slash."""
+        if (name := self.text(column)) is None:
+            raise self.error(f"{column} is empty.")
+        return self.folder / name.replace("\\", "/")
+
+    def matches(self, column: str, patterns: Sequence[str]) -> bool:
+        """Whether that file fits one of these shell patterns, or there are none."""
+        name = (self.text(column) or "").replace("\\", "/")
+        return not patterns or any(fnmatch(name, pattern) for pattern in patterns)
 
     def flag(self, column: str) -> bool | None:
         """1 or 0, true or false, yes or no."""
@@ -59,9 +72,8 @@ class Row:
     def numbers(self, columns: Sequence[str]) -> list[float]:
         """All of these, none of them empty."""
         cells = [self.cells.get(column, "") for column in columns]
-        if _PLAIN_NUMBERS.fullmatch(joined := ";".join(cells)) and joined.count(";") < len(
-            cells
-        ):  # as nearly all rows are
+        joined = ";".join(cells)
+        if _PLAIN_NUMBERS.fullmatch(joined) and joined.count(";") < len(cells):  # nearly all rows
             return list(map(float, cells))
         values = [self.number(column) for column in columns]
         if None in values:
@@ -86,6 +98,11 @@ class Row:
         return TactileError(f"{self.place}: {cause}")
 
 
+def is_table(path: Path) -> bool:
+    """Whether its name says so."""
+    return path.suffix.lower() in (".csv", ".tsv", ".txt")
+
+
 def column_name(title: str) -> str:
     """`Time (s)` as `time_s`."""
     return re.sub(r"[\W_]+", "_", title.lower()).strip("_")
@@ -98,6 +115,7 @@ def read_table(
 
     `needs` tells the user which columns those are.
     """
+    folder = path.parent
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise TactileError(f"{path} is over the 1 GiB limit for a table. Split it.")
@@ -127,7 +145,8 @@ def read_table(
                     raise TactileError(
                         f"{place} has more cells than the header. Quote or remove them."
                     )
-                yield Row(dict(zip(names, cells, strict=False)), place, separator != ",", names)
+                named = dict(zip(names, cells, strict=False))
+                yield Row(named, place, separator != ",", names, folder)
     except UnicodeDecodeError:
         raise TactileError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
     except (OSError, csv.Error) as error:

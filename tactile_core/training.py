@@ -159,11 +159,6 @@ def export(
     write_card(graph, card, path)
 
 
-def relabel(path: Path, card: ModelCard) -> None:
-    """Give a model file another card, as once it has been scored."""
-    write_card(onnx.load(path, format="protobuf"), card, path)
-
-
 def load_weights(network: nn.Module, path: Path) -> None:
     """Put a model file's weights back into the network that it was exported from."""
     graph = onnx.load(path).graph

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 from tactile_core.images import read_rgb
 from tactile_core.share import shipped_names
-from tactile_core.tables import Row, column_name, read_table
+from tactile_core.tables import Row, column_name, is_table, read_table
 from tactile_drivers.recordings.footage import image_files, open_footage
 from tactile_tools.evaluation.labels import Labels
 
@@ -55,11 +54,9 @@ def _rows(
     for row in read_table(
         table, lambda names: "path" in names and label in names, f"path and {label}"
     ):
-        if not (name := (row.text("path") or "").replace("\\", "/")):
-            raise row.error("path is empty.")
-        if row.flag(label) is None or (only and not any(fnmatch(name, glob) for glob in only)):
+        path = row.file("path")
+        if row.flag(label) is None or not row.matches("path", only):
             continue
-        path, reference = table.parent / name, (row.text("reference") or "").replace("\\", "/")
         kind = (row.text("sensor") or "").lower()
         # The fingers of one trial are told apart by a suffix such as _cam0 or _left.
         trial = re.sub(
@@ -72,7 +69,8 @@ def _rows(
             row.text("object") or sequence,
             row.text("profile") or (kind if kind in shipped_names("profile") else "generic"),
         )
-        yield row, path, _read_reference(table.parent / reference) if reference else None, origin
+        reference = _read_reference(row.file("reference")) if row.text("reference") else None
+        yield row, path, reference, origin
 
 
 def _class_folders(root: Path, label: str) -> Iterator[tuple[Path, bool, Array | None, Origin]]:
@@ -101,7 +99,7 @@ def _label_file(recording: Path) -> Path | None:
 
 def labelled_frames(source: Path, only: Sequence[str] = ()) -> Iterator[LabelledFrame]:
     """Frames labelled touch or none. `only` filters a CSV's paths by shell patterns."""
-    if source.suffix.lower() in (".csv", ".tsv", ".txt"):
+    if is_table(source):
         for row, path, reference, origin in _rows(source, "touch", only):
             x, y, radius = (row.number(name) for name in ("cx", "cy", "radius_px"))
             circle = None if x is None or y is None or not radius else (x, y, radius)
@@ -136,7 +134,7 @@ def labelled_frames(source: Path, only: Sequence[str] = ()) -> Iterator[Labelled
 
 def labelled_clips(source: Path, only: Sequence[str] = ()) -> Iterator[LabelledClip]:
     """Videos, image folders or bags labelled slip or none."""
-    if source.suffix.lower() in (".csv", ".tsv", ".txt"):
+    if is_table(source):
         for row, path, reference, origin in _rows(source, "slip", only):
             start_s, end_s = row.number("slip_start"), row.number("slip_end")
             span_s = None if start_s is None else (start_s, end_s or float("inf"))

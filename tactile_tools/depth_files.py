@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from pathlib import Path
 
 import cv2
@@ -53,22 +52,16 @@ class ListedScene:
     row: Row
 
 
-def beside(table: Path, cell: str) -> Path:
-    """A file that a table names, with either kind of slash."""
-    return table.parent / cell.replace("\\", "/")
-
-
 def listed_scenes(table: Path, needed: str, only: Sequence[str] = ()) -> Iterator[ListedScene]:
     """The rows of a CSV in which the column `needed` is filled in."""
     columns, count = ("depth", *_LENS, needed), 0
     for row in read_table(table, lambda names: set(columns) <= set(names), ", ".join(columns)):
-        name = (row.text("depth") or "").replace("\\", "/")
-        if row.text(needed) and (not only or any(fnmatch(name, glob) for glob in only)):
+        if row.text(needed) and row.matches("depth", only):
             lens = [value for column in _LENS if (value := row.number(column)) is not None]
-            if len(lens) < 4 or not name:
+            if len(lens) < 4 or not (name := row.text("depth")):
                 raise row.error("depth, fx, fy, cx and cy must all be filled in.")
             count += 1
             camera = Intrinsics(lens[0], lens[1], lens[2], lens[3])
-            yield ListedScene(name, read_depth_m(beside(table, name)), camera, row)
+            yield ListedScene(name, read_depth_m(row.file("depth")), camera, row)
     if not count:
         raise TactileError(f"No chosen row of {table} has `{needed}` filled in.")

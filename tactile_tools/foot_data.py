@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +17,6 @@ from tactile_drivers.pads.table import has_pads, read_pad_log
 from tactile_drivers.recordings.bags import Bag, in_natural_order, storage_files
 from tactile_drivers.recordings.poses import topic_named
 from tactile_perception.pads.edges import DIRECTIONS, NO_EDGE
-from tactile_tools.depth_files import beside
 
 TAXELS = "tactile_manipulation/msg/Taxels"
 _CODES = dict(
@@ -45,34 +43,25 @@ def sources(paths: Sequence[Path], task: str, only: Sequence[str] = ()) -> Itera
         if (path / "recordings.csv").is_file():
             path = path / "recordings.csv"
         if path.is_dir() and not storage_files(path):
-            yield from sources(
-                [
-                    p
-                    for p in in_natural_order(path.glob("[!.]*"))
-                    if p.is_dir() or p.suffix.lower() == ".csv"
-                ],
-                task,
-                only,
-            )
+            inside = in_natural_order(path.glob("[!.]*"))
+            logs = [p for p in inside if p.is_dir() or p.suffix.lower() == ".csv"]
+            yield from sources(logs, task, only)
         elif storage_files(path) or has_header(path, has_pads):
             yield Source(path, str(path))
         else:
-            for row in read_table(
-                path, lambda names: "path" in names, "`path`, or with s_1_0, s_1_1 and so on"
-            ):
-                name = row.text("path") or ""
-                if (row.text("task") or task).lower() == task and (
-                    not only or any(fnmatch(name, glob) for glob in only)
-                ):
-                    labels = beside(path, text) if (text := row.text("labels")) else None
-                    groups = ((row.text(column) or "").lower() for column in ("surface", "day"))
-                    yield Source(
-                        beside(path, name),
-                        (row.text("recording") or name).lower(),
-                        next(groups),
-                        next(groups),
-                        labels,
-                    )
+            yield from _listed(path, task, only)
+
+
+def _listed(table: Path, task: str, only: Sequence[str]) -> Iterator[Source]:
+    needs = "`path`, or with s_1_0, s_1_1 and so on"
+    for row in read_table(table, lambda names: "path" in names, needs):
+        if (row.text("task") or task).lower() == task and row.matches("path", only):
+            recording, surface, day = (
+                (text or "").lower()
+                for text in (row.text("recording", "path"), row.text("surface"), row.text("day"))
+            )
+            labels = row.file("labels") if row.text("labels") else None
+            yield Source(row.file("path"), recording, surface, day, labels)
 
 
 def _series(bag: Bag, name: str, kind: str) -> tuple[Array, list[object]]:

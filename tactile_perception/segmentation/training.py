@@ -21,8 +21,7 @@ _WHOLE_SHARE = 0.25  # telling a bin from a box takes the whole view
 def stored_view(scenes: Mapping[str, Array], scene: int, view: int) -> tuple[Array, Intrinsics]:
     """One generated depth image in metres, and its camera."""
     depth_m = scenes["depth_mm"][scene, view] * np.float32(0.001)
-    focal_px, (height, width) = scenes["cameras"][scene, view, 0], depth_m.shape
-    return depth_m, Intrinsics(focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
+    return depth_m, Intrinsics.centred(scenes["cameras"][scene, view, 0], depth_m.shape[::-1])
 
 
 def _example(

@@ -47,14 +47,10 @@ class Viewpoint:
                 tilt_rad, math.atan2(world.container.half_m[0], world.container.height_m)
             )
         heading_rad = rng.uniform(0, math.tau)
-        target_m = (low_m + high_m) * (0.5, 0.5, 0.2) + rng.normal(0, 0.05 * distance_m, 3) * (
-            1,
-            1,
-            0,
-        )
+        aside_m = rng.normal(0, 0.05 * distance_m, 3) * (1, 1, 0)
+        target_m = (low_m + high_m) * (0.5, 0.5, 0.2) + aside_m
         pose = looking_at(target_m, distance_m, tilt_rad, heading_rad, rng.normal(0, 0.08))
-        focal_px, (width, height) = focal * size_px[0], size_px
-        lens = Intrinsics(focal_px, focal_px, (width - 1) / 2, (height - 1) / 2, size_px)
+        lens = Intrinsics.centred(focal * size_px[0], size_px)
         room_m = surroundings(rng, np.stack([low_m, high_m])[:, :2], world.container, heading_rad)
         return cls(pose, lens, size_px, DepthSensor.random(rng), room_m)
 

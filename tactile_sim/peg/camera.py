@@ -12,9 +12,7 @@ from tactile_core.insertion import IMAGE_PX
 from tactile_sim.raster import coloured, render
 
 SIDE_PX = 2 * IMAGE_PX
-LENS = Intrinsics(
-    0.55 * SIDE_PX, 0.55 * SIDE_PX, (SIDE_PX - 1) / 2, (SIDE_PX - 1) / 2, (SIDE_PX, SIDE_PX)
-)
+LENS = Intrinsics.centred(0.55 * SIDE_PX, (SIDE_PX, SIDE_PX))
 _MOUNT = Pose(np.array([0.065, 0, -0.025]), quaternion_from_euler(-0.5, 0, np.pi / 2))  # in tool0
 _MOUNT_PLAY = np.repeat([0.005, 0.05], 3)  # m and rad, either way
 # The hand, the peg, the box, the hole's floor and the table.

@@ -29,9 +29,7 @@ class RayCamera:
 
     def __init__(self, model: mujoco.MjModel, size_px: tuple[int, int], seed: int) -> None:
         width, height = size_px
-        self.intrinsics = lens = Intrinsics(
-            1.1 * width, 1.1 * width, (width - 1) / 2, (height - 1) / 2, size_px
-        )
+        self.intrinsics = lens = Intrinsics.centred(1.1 * width, size_px)
         y, x = np.indices((height, width))
         self._rays = np.dstack([(x - lens.cx) / lens.fx, (y - lens.cy) / lens.fy, np.ones_like(x)])
         self._model, self._rng = model, np.random.default_rng(seed)

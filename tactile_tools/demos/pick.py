@@ -17,7 +17,7 @@ from tactile_tools.demos.skills import film, report
 from tactile_tools.demos.stage import staged
 
 _VIEW = looking_at(np.array([0.52, 0.07, 0.1]), 0.8, 1.0, 2.9)
-_LENS = Intrinsics(440, 440, 199.5, 149.5, (400, 300))
+_LENS = Intrinsics.centred(440, (400, 300))
 
 
 def pick_demo(out: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:

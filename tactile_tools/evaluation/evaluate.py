@@ -10,7 +10,7 @@ from manipulation_policies.insertion.node import InsertionParameters
 from manipulation_policies.tool_flow.node import ToolFlowParameters
 from tactile_core.errors import TactileError, unknown_name
 from tactile_core.runtime import stop_requests
-from tactile_core.tables import has_header
+from tactile_core.tables import has_header, is_table
 from tactile_drivers.pads.table import has_pads
 from tactile_drivers.recordings.bags import Bag, Losses, storage_files
 from tactile_drivers.recordings.footage import BagFootage, gel_topics, open_footage
@@ -132,11 +132,7 @@ def _parts(
     for_gels, for_wrench, for_pads, *_, for_depth = (
         {n: v for n, v in given.items() if n in names} for names in declared
     )
-    if (is_depth := is_depth_file(recording)) or recording.suffix.lower() in (
-        ".csv",
-        ".tsv",
-        ".txt",
-    ):
+    if (is_depth := is_depth_file(recording)) or is_table(recording):
         if labels:
             raise TactileError("Labels are for gel frames. Leave --labels out.")
         if is_depth:

@@ -20,7 +20,7 @@ from tactile_core.images import read_pixels
 from tactile_perception.segmentation.clustering import clustered
 from tactile_perception.segmentation.segmenter import ObjectSegmenter, Segmentation
 from tactile_sim.objects.staging import Staging
-from tactile_tools.depth_files import beside, listed_scenes
+from tactile_tools.depth_files import listed_scenes
 from tactile_tools.workers import Recipe, mapped
 
 _LEAST_VISIBLE_PX = 50
@@ -121,7 +121,7 @@ def score_scenes(table: Path, only: Sequence[str], settings: Mapping[str, Any]) 
     methods = _methods(**settings)
     rows = []
     for scene in listed_scenes(table, "instances", only):
-        truth = read_pixels(beside(table, str(scene.row.text("instances"))), cv2.IMREAD_UNCHANGED)
+        truth = read_pixels(scene.row.file("instances"), cv2.IMREAD_UNCHANGED)
         if truth.shape != scene.depth_m.shape:
             raise scene.row.error("the instances must be one channel, of the depth's size.")
         results = (method(scene.depth_m, scene.camera, None) for method in methods.values())

@@ -71,6 +71,7 @@ def train_classifier(job: Job) -> dict[str, Any]:
         )
     if job.start not in (None, "pretrained", "scratch"):
         raise TactileError("The classifier starts from `pretrained` or `scratch`.")
+    job = job.filled(1500, start="pretrained", layers=None)
     per_object = [_cuts(folder) for folder in folders]
     cuts = np.stack([cut for own in per_object for cut in own])
     classes = np.repeat(np.arange(len(names)), list(map(len, per_object)))
@@ -79,12 +80,7 @@ def train_classifier(job: Job) -> dict[str, Any]:
     if job.start != "scratch":
         network.resnet.load_imagenet()
     job.claim(cuts)
-    train_head(
-        network,
-        cuts,
-        classes,
-        training.Schedule(job.steps or 1500, 5e-3, job.seed, training.pick_device(job.device), 0.1),
-    )
+    train_head(network, cuts, classes, job.schedule(5e-3, 0.1))
     example = np.stack([resized(cut, (SIDE_PX, SIDE_PX)) for cut in cuts])
     with torch.no_grad():
         right = network.cpu().eval()(torch.from_numpy(example))[0].argmax(1).numpy() == classes

@@ -1,8 +1,6 @@
 """`tactile train cloth`: from simulation, and from recordings whose corners are marked red."""
 
-import shutil
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,16 +14,17 @@ from tactile_core.arrays import Array
 from tactile_core.depth import Intrinsics, checked_depth
 from tactile_core.errors import TactileError
 from tactile_core.images import read_rgb
+from tactile_core.tables import is_table
 from tactile_drivers.recordings.bags import bags_in
 from tactile_drivers.recordings.rgbd import coloured_frames
 from tactile_perception.cloth.finder import MAX_CORNERS, WEIGHTS_DIR, ClothCornerFinder
 from tactile_perception.cloth.network import UNKNOWN_REGIONS, ClothNet, cloth_losses
 from tactile_perception.cloth.planes import PLANES
 from tactile_sim.cloth.views import cloth_examples
-from tactile_tools.depth_files import beside, listed_scenes
+from tactile_tools.depth_files import listed_scenes
 from tactile_tools.scoring.cloth import pick_scores, score_picks
 from tactile_tools.training.job import Job
-from tactile_tools.training.shards import Columns, simulated_shards
+from tactile_tools.training.shards import Columns, end_to_end, simulated_shards
 from tactile_tools.training.start import prepare
 
 _STEPS, _BLANKETS = 9000, 400
@@ -47,9 +46,9 @@ def red_marks_px(rgb: Array) -> Array:
 
 
 def _frames(path: Path, only: tuple[str, ...]) -> Iterator[tuple[Array, Intrinsics, Array]]:
-    if path.suffix.lower() in (".csv", ".tsv", ".txt"):
+    if is_table(path):
         for scene in listed_scenes(path, "color", only):
-            yield scene.depth_m, scene.camera, read_rgb(beside(path, str(scene.row.text("color"))))
+            yield scene.depth_m, scene.camera, read_rgb(scene.row.file("color"))
         return
     for bag in bags_in([path]):
         yield from coloured_frames(bag, _BAG_EVERY)
@@ -102,42 +101,25 @@ def train_cloth(job: Job) -> dict[str, Any]:
     steps, blankets = (
         (_STEPS, _BLANKETS) if start == "scratch" else (_TUNING_STEPS, _TUNING_BLANKETS)
     )
-    job = replace(
-        job,
-        start=start,
-        layers=job.layers or "all",
-        steps=job.steps or steps,
-        simulated=blankets if job.simulated is None else job.simulated,
-    )
+    job = job.filled(steps, start=start, simulated=blankets)
     if not (job.data or job.simulated):
         raise TactileError("Give recordings, or leave --simulated out.")
     torch.manual_seed(job.seed)
-    network, device = ClothNet(), training.pick_device(job.device)
+    network = ClothNet()
     prepare(network, job, WEIGHTS_DIR / job.model_file.name)
     recorded = _recorded(job) if job.data else {}
     job.claim(*recorded.values())
     count = len(recorded.get("lenses", ()))
-    cut = (
-        count - count // _HELD_EVERY
-    )  # the last fifth is held out, since neighbouring frames look alike
+    # The last fifth is held out, since neighbouring frames look alike.
+    cut = count - count // _HELD_EVERY
     sources = [{name: values[:cut] for name, values in recorded.items()}] if count else []
     if job.simulated:
         seeds = range(job.seed * 10**6, job.seed * 10**6 + job.simulated)
-        shards = simulated_shards(
-            cloth_examples, seeds, job.cache / "cloth" if job.cache else job.out / "simulated"
-        )
-        sources.append(
-            {name: values.reshape(-1, *values.shape[2:]) for name, values in shards.items()}
-        )
-    schedule = training.Schedule(
-        int(job.steps or 0), 5e-3 if start == "scratch" else 5e-4, job.seed, device, 0.05
-    )
-    training.fit(
-        network.to(memory_format=torch.channels_last),
-        cloth_losses(network, sources, device),
-        schedule,
-        job.out,
-    )
+        shards = simulated_shards(cloth_examples, seeds, job.shard_folder("cloth"))
+        sources.append(end_to_end(shards))
+    network.to(memory_format=torch.channels_last)
+    schedule = job.schedule(5e-3 if start == "scratch" else 5e-4, 0.05)
+    training.fit(network, cloth_losses(network, sources, job.device), schedule, job.out)
     card = job.card(
         "heat map",
         {"planes": PLANES},
@@ -159,6 +141,4 @@ def train_cloth(job: Job) -> dict[str, Any]:
         scores["held_out_at_320x240"] = pick_scores(
             [(finder.find(mm / 1000, Intrinsics(*lens)), spots) for mm, lens, spots in held]
         )
-    training.relabel(job.model_file, replace(card, scores=scores))
-    shutil.rmtree(job.out / "simulated", ignore_errors=True)
-    return job.finish(scores)
+    return job.finish(scores, card)

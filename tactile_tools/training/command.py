@@ -22,6 +22,10 @@ def _train(args: Arguments) -> Any:
     given.update(data=tuple(args.data), only=tuple(args.only), settings=args.overrides)
     if args.overrides and args.model not in _TAKE_SETTINGS:
         raise TactileError(f"{args.model} takes no name:=value.")
+    if args.steps == 0 and args.model != "peg":
+        raise TactileError("Only peg can do with --steps 0.")
+    if args.minutes and args.model.startswith(("peg", "foot")):
+        raise TactileError(f"{args.model} takes no --minutes.")
     job = Job(**given)
     name = job.model.replace("-", "_")
     train = getattr(import_module(f"tactile_tools.training.{name}"), f"train_{name}")
@@ -90,7 +94,7 @@ def add_train(commands: Commands) -> None:
     add(
         "--minutes",
         type=bounded(float, 0.01, 1e5),
-        help="segmenter: processor time, in place of --steps",
+        help="processor time, in place of --steps",
     )
     add("--cache", type=Path, metavar="DIR", help="keep simulated scenes here, for other jobs too")
     add(

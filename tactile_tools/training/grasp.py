@@ -11,6 +11,7 @@ from tactile_core import training
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 from tactile_core.jaws import CELL_M
+from tactile_core.models import relabel
 from tactile_perception.grasping.networks import GqCnn, GraspFcn, example_input, grasp_losses
 from tactile_perception.grasping.odds import CLUES
 from tactile_perception.grasping.planner import WEIGHTS_DIR
@@ -40,27 +41,27 @@ def train_grasp(job: Job) -> dict[str, Any]:
     network = GraspFcn() if job.architecture == "fcn" else GqCnn()
     prepare(network, job, WEIGHTS_DIR / f"{job.architecture}.onnx")
     network.to(memory_format=torch.channels_last)
-    with training_scenes(job) as (scenes, unseen, data):
-        if np.isnan(scenes["places_m"]).all():
-            raise TactileError("No scene has a labelled grasp. Raise --simulated.")
-        rate = 6e-3 if job.start == "scratch" else 1e-3
-        schedule = training.Schedule(int(job.steps or 0), rate, job.seed, job.device, 0.03)
-        training.fit(network, grasp_losses(network, scenes, job.device), schedule, job.out)
-        card = job.card(str(job.architecture), {"cell_m": CELL_M}, data, {})
-        example, free_axes = example_input(network)
-        training.export(network, example, ["logits"], card, job.model_file, free_axes)
-        settings: dict[str, Any] = {f"{job.architecture}_model": job.model_file}
-        settings |= {} if job.architecture == "fcn" else {"method": "cem"}
-        scene_count = int(job.simulated or 0)
-        trials = calibration_trials(
-            unseen, range(_TRIAL_SEED, _TRIAL_SEED + scene_count // 10 + 1), settings
+    scenes, unseen, data = training_scenes(job)
+    if np.isnan(scenes["places_m"]).all():
+        raise TactileError("No scene has a labelled grasp. Raise --simulated.")
+    rate = 6e-3 if job.start == "scratch" else 1e-3
+    training.fit(
+        network, grasp_losses(network, scenes, job.device), job.schedule(rate, 0.03), job.out
+    )
+    card = job.card(str(job.architecture), {"cell_m": CELL_M}, data, {})
+    example, free_axes = example_input(network)
+    training.export(network, example, ["logits"], card, job.model_file, free_axes)
+    settings: dict[str, Any] = {f"{job.architecture}_model": job.model_file}
+    settings |= {} if job.architecture == "fcn" else {"method": "cem"}
+    scene_count = int(job.simulated or 0)
+    trials = calibration_trials(
+        unseen, range(_TRIAL_SEED, _TRIAL_SEED + scene_count // 10 + 1), settings
+    )
+    if len(trials):
+        odds = fitted_weights(trials[:, :-1], trials[:, -1])
+        card = replace(
+            card, preprocessing=card.preprocessing | {"odds": odds, "clues": list(CLUES)}
         )
-        if len(trials):
-            odds = fitted_weights(trials[:, :-1], trials[:, -1])
-            card = replace(
-                card, preprocessing=card.preprocessing | {"odds": odds, "clues": list(CLUES)}
-            )
-            training.relabel(job.model_file, card)
-        scores = score_grasps(unseen, range(scene_count // 20 + 1), "default", settings)
-        training.relabel(job.model_file, replace(card, scores=scores))
-    return job.finish(scores)
+        relabel(job.model_file, card)
+    scores = score_grasps(unseen, range(scene_count // 20 + 1), "default", settings)
+    return job.finish(scores, card)

@@ -3,18 +3,23 @@
 import hashlib
 import json
 import shlex
+import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tactile_core.arrays import Array
 from tactile_core.errors import TactileError, unknown_name
-from tactile_core.models import ModelCard
+from tactile_core.models import ModelCard, relabel
 from tactile_tools.outputs import claim_folder
 
+if TYPE_CHECKING:
+    from tactile_core.training import Schedule
+
+_ENDLESS_STEPS = 10**7
 _OWN_FILES = ("job.json", "checkpoint.pt", "curves", "simulated", "scores.json", "experiment.png")
 
 
@@ -53,6 +58,27 @@ class Job:
             raise unknown_name("architecture", name, names)
         return name
 
+    def filled(self, steps: int, **defaults: Any) -> "Job":
+        """With these for what the user left out, and a device. By default all is trained anew."""
+        from tactile_core.training import pick_device  # the feet train without torch
+
+        defaults = {"start": "scratch", "layers": "all", **defaults}
+        defaults |= {} if self.minutes else {"steps": steps}
+        unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        return replace(self, device=pick_device(self.device), **unset)
+
+    def schedule(self, learning_rate: float, weight_decay: float = 0.01) -> "Schedule":
+        """For `steps`, or else for `minutes`."""
+        from tactile_core.training import Schedule
+
+        seconds = 60 * self.minutes if self.minutes else None
+        steps = self.steps or _ENDLESS_STEPS
+        return Schedule(steps, learning_rate, self.seed, self.device, weight_decay, seconds)
+
+    def shard_folder(self, key: str) -> Path:
+        """Where simulated data of that kind is kept: until the job ends, or in `cache`."""
+        return self.cache / key if self.cache else self.out / "simulated"
+
     def command(self) -> str:
         """The command that repeats this job, with file names but none of the user's folders."""
         words = ["tactile", "train", self.model, *(path.name for path in self.data)]
@@ -78,7 +104,7 @@ class Job:
         for array in inputs:
             digest.update(np.ascontiguousarray(array).data)
         identity = json.dumps(
-            asdict(self) | {"overwrite": 0, "inputs": digest.hexdigest()}, default=str
+            asdict(self) | {"overwrite": 0, "device": 0, "inputs": digest.hexdigest()}, default=str
         )
         marker = self.out / "job.json"
         unfinished = marker.is_file() and not (self.out / "scores.json").exists()
@@ -97,8 +123,11 @@ class Job:
             self.model, architecture, preprocessing, self.command(), self.seed, data, scores
         )
 
-    def finish(self, scores: dict[str, Any]) -> dict[str, Any]:
-        """Store the scores, which marks the job as done."""
+    def finish(self, scores: dict[str, Any], card: ModelCard | None = None) -> dict[str, Any]:
+        """Store the scores, which marks the job as done; with a `card`, in the model file too."""
+        if card:
+            relabel(self.model_file, replace(card, scores=scores))
+        shutil.rmtree(self.out / "simulated", ignore_errors=True)
         (self.out / "scores.json").write_text(json.dumps(scores, indent=2))
         made = (self.model_file, self.out / "experiment.png")
         return scores | {"files": [str(path) for path in made if path.exists()]}

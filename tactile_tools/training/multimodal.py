@@ -1,9 +1,8 @@
 """`tactile train multimodal`."""
 
 import hashlib
-import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -24,7 +23,7 @@ from tactile_sim.peg.shapes import TRAINED
 from tactile_sim.peg.world import PegTask
 from tactile_tools.training.job import Job
 from tactile_tools.training.peg_data import SHARD_STEPS, columns, recorded_steps, simulated_steps
-from tactile_tools.training.shards import Columns, simulated_shards
+from tactile_tools.training.shards import Columns, end_to_end, simulated_shards
 from tactile_tools.training.start import prepare
 
 _STEPS, _SIMULATED = 8000, 80_000
@@ -76,14 +75,8 @@ def gather_steps(job: Job, options: PegData, senses: Sequence[str], losses: Loss
         )
         key = hashlib.sha256(repr((task, kept)).encode()).hexdigest()[:12]
         seeds = range(job.seed * 10**6, job.seed * 10**6 - (-job.simulated // SHARD_STEPS))
-        shards = simulated_shards(
-            partial(simulated_steps, task, kept),
-            seeds,
-            job.cache / key if job.cache else job.out / "simulated",
-        )
-        parts.append(
-            {name: values.reshape(-1, *values.shape[2:]) for name, values in shards.items()}
-        )
+        make = partial(simulated_steps, task, kept)
+        parts.append(end_to_end(simulated_shards(make, seeds, job.shard_folder(key))))
     return (
         parts[0]
         if len(parts) == 1
@@ -131,17 +124,9 @@ def train_multimodal(job: Job) -> dict[str, Any]:
     """Learn the representation from bags, from simulation, or from both."""
     options, losses = _Options.from_mapping(PRACTICE | job.settings), Losses()
     fusion = job.architecture_among(FUSIONS)
-    simulated = (0 if job.data else _SIMULATED) if job.simulated is None else job.simulated
-    if not (simulated or job.data):
+    job = job.filled(_STEPS, architecture=fusion, simulated=0 if job.data else _SIMULATED)
+    if not (job.simulated or job.data):
         raise TactileError("Give bags, or leave --simulated out.")
-    job = replace(
-        job,
-        architecture=fusion,
-        start=job.start or "scratch",
-        layers=job.layers or "all",
-        steps=job.steps or _STEPS,
-        simulated=simulated,
-    )
     senses = [sense for sense in SENSES if sense in options.senses]
     steps = gather_steps(job, options, senses, losses)
     # The last fortieth is held out: whole moments in a row, since neighbours look alike.
@@ -152,26 +137,19 @@ def train_multimodal(job: Job) -> dict[str, Any]:
     )
     shapes = {sense: steps[SENSES[sense]].shape[1:] for sense in senses}
     torch.manual_seed(job.seed)
-    network, device = Representation(shapes, fusion), training.pick_device(job.device)
+    network = Representation(shapes, fusion)
     prepare(network, job, WEIGHTS_DIR / job.model_file.name)
     heads = Pretraining(network).to(memory_format=torch.channels_last)
-    schedule = training.Schedule(int(job.steps or 0), 3e-3, job.seed, device, 0.03)
-    training.fit(
-        heads,
-        pretraining_losses(heads, senses, options.objectives, fitted, device),
-        schedule,
-        job.out,
-    )
+    objectives = pretraining_losses(heads, senses, options.objectives, fitted, job.device)
+    training.fit(heads, objectives, job.schedule(3e-3, 0.03), job.out)
     knows_goal = "goal" in options.objectives and bool(np.isfinite(fitted["remaining_m"]).any())
     learnt = {"shapes": shapes, "fusion": fusion, "knows_goal": knows_goal}
     card = job.card(
-        fusion, learnt, f"{simulated} simulated steps and {len(bags_in(job.data))} bags", {}
+        fusion, learnt, f"{job.simulated} simulated steps and {len(bags_in(job.data))} bags", {}
     )
     training.export(network, example_inputs(shapes), network.outputs, card, job.model_file)
     scores = {
         "held_out": _held_out(Encoder(job.model_file, "multimodal"), held),
         "warnings": losses.summary(),
     }
-    training.relabel(job.model_file, replace(card, scores=scores))
-    shutil.rmtree(job.out / "simulated", ignore_errors=True)
-    return job.finish(scores)
+    return job.finish(scores, card)

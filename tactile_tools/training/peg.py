@@ -1,7 +1,6 @@
 """`tactile train peg`: a policy on a frozen representation."""
 
-import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -61,19 +60,9 @@ def train_peg(job: Job) -> dict[str, Any]:
         }
     )
     algorithm = job.architecture_among(ALGORITHMS)
-    start = job.start or "scratch"
-    shown = (
-        job.simulated
-        if job.simulated is not None
-        else _SHOWN_STEPS * (start == "scratch" and not job.data and not options.robot)
-    )
-    job = replace(
-        job,
-        architecture=algorithm,
-        start=start,
-        steps=_STEPS if job.steps is None else job.steps,
-        simulated=shown,
-    )
+    untaught = job.start in (None, "scratch") and not job.data and not options.robot
+    job = job.filled(_STEPS, architecture=algorithm, layers=None, simulated=_SHOWN_STEPS * untaught)
+    start, shown = str(job.start), job.simulated
     if start == "scratch":
         source = Path(options.representation or WEIGHTS_DIR / "multimodal.onnx").expanduser()
     else:
@@ -118,6 +107,4 @@ def train_peg(job: Job) -> dict[str, Any]:
     if not options.robot and "gel" not in encoder.senses:
         seeds = range(TRAINING_SEEDS // 2 + 1, TRAINING_SEEDS // 2 + 11)
         scores["simulated_unseen"] = score_peg(seeds, "default", {"peg_model": job.model_file})
-    training.relabel(job.model_file, replace(card, scores=scores))
-    shutil.rmtree(job.out / "simulated", ignore_errors=True)
-    return job.finish(scores)
+    return job.finish(scores, card)

@@ -1,6 +1,5 @@
 """`tactile train segmenter`."""
 
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -24,9 +23,8 @@ def _network(job: Job) -> Any:
     torch.manual_seed(job.seed)
     network: Any = VoteNet()
     if job.architecture == "mask-rcnn":
-        from tactile_perception.segmentation.mask_rcnn import (
-            MaskRcnn,
-        )  # torchvision is slow to load
+        # torchvision is slow to load.
+        from tactile_perception.segmentation.mask_rcnn import MaskRcnn
 
         network = MaskRcnn()
     prepare(network, job, WEIGHTS_DIR / "segmenter.onnx")
@@ -37,22 +35,19 @@ def train_segmenter(job: Job) -> dict[str, Any]:
     """Make scenes, train, export, and score on heaps of other objects."""
     job = with_defaults(job, _STEPS)
     network, votes = _network(job), job.architecture == "votes"
-    with training_scenes(job) as (scenes, unseen, data):
-        rate = (4e-3 if job.start == "scratch" else 2.5e-3) if votes else 1e-3
-        seconds = 60 * job.minutes if job.minutes else None
-        schedule = training.Schedule(job.steps or 10**7, rate, job.seed, job.device, 0.03, seconds)
-        losses = segmenter_losses(network, scenes, 8 if votes else 2, job.device)
-        training.fit(network, losses, schedule, job.out)
-        depth_m, camera = stored_view(scenes, int(scenes["labels"][:50, 0].max((1, 2)).argmax()), 0)
-        view = resampled(depth_m, camera, _SIZE_PX)
-        assert view
-        example = input_planes(view, find_support(depth_m, camera))[None]
-        # Mask R-CNN's anchors are traced for one size.
-        preprocessing = {"planes": PLANES} | ({} if votes else {"size_px": _SIZE_PX})
-        card = job.card(str(job.architecture), preprocessing, data, {})
-        free_axes = (2, 3) if votes else ()
-        training.export(network, example, network.outputs, card, job.model_file, free_axes)
-        seeds = range(min(int(job.simulated or 0), 60))
-        scores = score_heaps(unseen, seeds, {"segmenter_model": job.model_file})
-        training.relabel(job.model_file, replace(card, scores=scores))
-    return job.finish(scores)
+    scenes, unseen, data = training_scenes(job)
+    rate = (4e-3 if job.start == "scratch" else 2.5e-3) if votes else 1e-3
+    losses = segmenter_losses(network, scenes, 8 if votes else 2, job.device)
+    training.fit(network, losses, job.schedule(rate, 0.03), job.out)
+    depth_m, camera = stored_view(scenes, int(scenes["labels"][:50, 0].max((1, 2)).argmax()), 0)
+    view = resampled(depth_m, camera, _SIZE_PX)
+    assert view
+    example = input_planes(view, find_support(depth_m, camera))[None]
+    # Mask R-CNN's anchors are traced for one size.
+    preprocessing = {"planes": PLANES} | ({} if votes else {"size_px": _SIZE_PX})
+    card = job.card(str(job.architecture), preprocessing, data, {})
+    free_axes = (2, 3) if votes else ()
+    training.export(network, example, network.outputs, card, job.model_file, free_axes)
+    seeds = range(min(int(job.simulated or 0), 60))
+    scores = score_heaps(unseen, seeds, {"segmenter_model": job.model_file})
+    return job.finish(scores, card)

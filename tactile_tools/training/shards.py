@@ -39,3 +39,8 @@ def simulated_shards(
                 stacked[name] = np.empty((len(seeds), *array.shape), array.dtype)
             stacked[name][index] = array
     return stacked
+
+
+def end_to_end(shards: Columns) -> Columns:
+    """The rows of all shards, one after another."""
+    return {name: values.reshape(-1, *values.shape[2:]) for name, values in shards.items()}

@@ -40,20 +40,15 @@ def _with_defaults(job: Job) -> Job:
         raise TactileError("That needs labelled clips. Give their folder or CSV file.")
     start = job.start or ("pretrained" if job.data else "scratch")
     long = start == "scratch" and window
-    return replace(
-        job,
+    job = job.filled(
+        4000 if long else 300,
         architecture=architecture,
         start=start,
-        layers=job.layers or ("all" if start == "scratch" else "few"),
-        steps=job.steps or (4000 if long else 300),
-        simulated=0
-        if not window
-        else (2000 if long else 60)
-        if job.simulated is None
-        else job.simulated,
-        frames=None if window else job.frames or 12,
-        device=training.pick_device(job.device),
+        layers="all" if start == "scratch" else "few",
+        simulated=2000 if long else 60,
+        frames=12,
     )
+    return replace(job, frames=None) if window else replace(job, simulated=0)
 
 
 def _starting_network(job: Job) -> SlipNet | SlipResNet:
@@ -90,10 +85,8 @@ def _trained(
 ) -> SlipNet | SlipResNet:
     network = _starting_network(job)
     rate = 4e-3 if job.start == "scratch" and not job.frames else 1e-3
-    schedule = training.Schedule(int(job.steps or 0), rate, job.seed, job.device, 0.1)
-    training.fit(
-        network, slip_losses(network, trials, moments, job.frames, job.device), schedule, run_dir
-    )
+    losses = slip_losses(network, trials, moments, job.frames, job.device)
+    training.fit(network, losses, job.schedule(rate, 0.1), run_dir)
     return network
 
 

@@ -81,14 +81,7 @@ def train_tool_flow(job: Job) -> dict[str, Any]:
     if not (job.data or options.task) or (job.simulated and not options.task):
         raise TactileError(f"Give demonstration bags, or one of {', '.join(TASKS)} as task:=.")
     count = job.simulated or (25 if options.task == "scoop-6d" else 100 if options.task else 0)
-    job = replace(
-        job,
-        architecture=variant,
-        start=job.start or "scratch",
-        layers=job.layers or "all",
-        steps=job.steps or _STEPS,
-        simulated=count,
-    )
+    job = replace(job.filled(_STEPS, architecture=variant), simulated=count)
     torch.manual_seed(job.seed)
     network = ToolFlowNet(variant.startswith("direct"), variant != "no-skips")
     prepare(network, job, WEIGHTS_DIR / f"{options.task or 'pour-6d'}.onnx")
@@ -102,9 +95,8 @@ def train_tool_flow(job: Job) -> dict[str, Any]:
     shown = Demonstrations.of(
         [row for rows, _ in episodes for row in rows], max(s for _, s in episodes)
     )
-    device = training.pick_device(job.device)
-    schedule = training.Schedule(int(job.steps or 0), 3e-3, job.seed, device)
-    training.fit(network, cloning_losses(network, variant, shown, device), schedule, job.out)
+    cloning = cloning_losses(network, variant, shown, job.device)
+    training.fit(network, cloning, job.schedule(3e-3), job.out)
     data = f"{count} simulated and {len(episodes) - count} recorded demonstrations"
     card = job.card(variant, shown.scales(), data, {})
     example = (
@@ -121,5 +113,4 @@ def train_tool_flow(job: Job) -> dict[str, Any]:
         scores["simulated_unseen"] = score_tool_use(
             options.task, unseen, "default", {"tool_flow_model": job.model_file}
         )
-    training.relabel(job.model_file, replace(card, scores=scores))
-    return job.finish(scores)
+    return job.finish(scores, card)

@@ -1,8 +1,6 @@
 """`tactile train touch`."""
 
-import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -34,14 +32,12 @@ def with_defaults(job: Job) -> Job:
     start = job.start or ("pretrained" if job.data else "scratch")
     long = start == "scratch" and architecture == "joint"
     simulated = 144_000 if long or not job.data else 1000 if architecture == "joint" else 0
-    return replace(
-        job,
+    return job.filled(
+        36_000 if long else 300,
         architecture=architecture,
         start=start,
-        layers=job.layers or ("all" if start == "scratch" else "few"),
-        steps=job.steps or (36_000 if long else 300),
-        simulated=simulated if job.simulated is None else job.simulated,
-        device=training.pick_device(job.device),
+        layers="all" if start == "scratch" else "few",
+        simulated=simulated,
     )
 
 
@@ -68,13 +64,8 @@ def trained(
         (f, n) if f else None for f, n in ((real, real_count), (simulated, batch - real_count))
     ]
     rate = 6e-3 if scratch and job.architecture == "joint" else 1e-3
-    schedule = training.Schedule(int(job.steps or 0), rate, job.seed, job.device)
-    training.fit(
-        network,
-        touch_losses(network, parts[0], parts[1], job.device, reference_share),
-        schedule,
-        run_dir,
-    )
+    losses = touch_losses(network, parts[0], parts[1], job.device, reference_share)
+    training.fit(network, losses, job.schedule(rate), run_dir)
     return network
 
 
@@ -158,7 +149,6 @@ def train_touch(job: Job) -> dict[str, Any]:
         example = np.random.default_rng(0).integers(0, 256, (1, *COARSE_PX[::-1], 7), np.uint8)
         example[..., 6] = 1
         training.export(network, example, outputs, card, job.model_file)
-    shutil.rmtree(cache, ignore_errors=True)
     return job.finish(scores)
 
 
