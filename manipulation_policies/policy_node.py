@@ -105,10 +105,8 @@ class PolicyNode(TactileNode[P]):
             )
             if twist is not None and (grip := self.grip()):
                 command.move_gripper = True
-                command.gripper_opening_m, command.gripper_effort_n = (
-                    float(grip.opening_m),
-                    float(grip.effort_n),
-                )
+                command.gripper_opening_m = float(grip.opening_m)
+                command.gripper_effort_n = float(grip.effort_n)
             self._commands.publish(command)
         self._commanding = twist is not None
         if not self._commanding:

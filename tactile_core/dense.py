@@ -48,10 +48,8 @@ class DenseNet:
         for step in range(1, steps + 1):
             inputs, gradient_of = batches(rng)
             values = net._activations(inputs)
-            gradient, now = (
-                gradient_of(values.pop()) / len(inputs),
-                rate * math.sin(math.pi * (step / (steps + 1)) ** 0.6),
-            )
+            gradient = gradient_of(values.pop()) / len(inputs)
+            now = rate * math.sin(math.pi * (step / (steps + 1)) ** 0.6)
             for layer, kept, below in reversed(list(zip(net.layers, moments, values, strict=True))):
                 slopes = (below.T @ gradient, gradient.sum(0))
                 gradient = gradient @ layer[0].T * (below > 0)

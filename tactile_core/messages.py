@@ -135,10 +135,8 @@ def pose_message(
 ) -> PoseStamped:
     """A pose in the header's frame."""
     message = PoseStamped(header=stamp)
-    message.pose.position, message.pose.orientation = (
-        filled(Point, position_m),
-        filled(Quaternion, quaternion),
-    )
+    message.pose.position = filled(Point, position_m)
+    message.pose.orientation = filled(Quaternion, quaternion)
     return message
 
 

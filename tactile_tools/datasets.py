@@ -111,11 +111,9 @@ def labelled_frames(source: Path, only: Sequence[str] = ()) -> Iterator[Labelled
                 for path in image_files(folder)
             )
     elif label_file := _label_file(source):
-        labels, starts_s, references = (
-            Labels(label_file, source),
-            dict[str, float](),
-            dict[str, Array](),
-        )
+        labels = Labels(label_file, source)
+        starts_s = dict[str, float]()
+        references = dict[str, Array]()
         for shot in open_footage(source):
             label = labels.of(
                 "touch", shot, shot.stamp_s - starts_s.setdefault(shot.stream, shot.stamp_s)

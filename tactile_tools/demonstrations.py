@@ -45,10 +45,8 @@ def _moments(bag: Bag, topic: str, params: ToolFlowParameters, losses: Losses) -
         moment = None
         with losses.counting(f"A cloud of {bag.path.name} was skipped"):
             cloud = record.decode()
-            stamp_s, (points_m, labels, tool) = (
-                seconds(cloud.header.stamp),
-                observed(cloud, tree, params),
-            )
+            stamp_s = seconds(cloud.header.stamp)
+            (points_m, labels, tool) = observed(cloud, tree, params)
             later = tree.lookup(params.base_frame, params.tool_frame, stamp_s + PERIOD_S)
             moment = Moment(
                 stamp_s, points_m, labels, tool, np.concatenate(tool.motion_to(later)) / PERIOD_S

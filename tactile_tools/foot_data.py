@@ -113,15 +113,13 @@ def edge_recording(source: Source, profile: PadProfile) -> tuple[Array, list[str
         values, labels = _grids(source.path, source.labels, profile)
     elif storage_files(source.path):
         bag = Bag(source.path)
-        topics, label, rows, labels = (
-            [
-                topic_named(bag, "taxels", TAXELS),
-                topic_named(bag, "edge_label", "std_msgs/msg/String"),
-            ],
-            "",
-            [],
-            [],
-        )
+        topics = [
+            topic_named(bag, "taxels", TAXELS),
+            topic_named(bag, "edge_label", "std_msgs/msg/String"),
+        ]
+        label = ""
+        rows = []
+        labels = []
         for record in bag.records(topics):
             if record.topic.name == topics[1]:
                 label = record.decode().data

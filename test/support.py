@@ -163,10 +163,8 @@ class DepthCamera:
 
     def __init__(self, ros, depth_m, lens, rgb=None):
         node = ros.graph.add(_Camera, "camera")
-        publishers, rgb = (
-            RgbdPublishers(node),
-            np.zeros((*depth_m.shape, 3), np.uint8) if rgb is None else rgb,
-        )
+        publishers = RgbdPublishers(node)
+        rgb = np.zeros((*depth_m.shape, 3), np.uint8) if rgb is None else rgb
         timer = node.create_timer(
             0.2,
             lambda: publishers.publish(

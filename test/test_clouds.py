@@ -80,11 +80,9 @@ def test_every_depth_encoding_gives_the_same_cloud(seed):
 
 @pytest.mark.parametrize("codec", ["png", "rvl"])
 def test_damaged_depth_is_refused_or_read_but_never_crashes(codec):
-    rng, whole, refused = (
-        np.random.default_rng(0),
-        compressed(scene_mm(0), f"16UC1; compressedDepth {codec}"),
-        0,
-    )
+    rng = np.random.default_rng(0)
+    whole = compressed(scene_mm(0), f"16UC1; compressedDepth {codec}")
+    refused = 0
     for _ in range(200):
         data = bytearray(
             whole.data[: rng.choice([rng.integers(1, len(whole.data)), len(whole.data)])]
@@ -126,10 +124,8 @@ def test_a_wrong_scale_or_camera_is_refused(depth, camera, cause):
 
 
 def test_range_crop_and_voxels_agree_with_a_plain_computation():
-    depth_m, rgb = (
-        scene_mm(3) / 1000,
-        np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8),
-    )
+    depth_m = scene_mm(3) / 1000
+    rgb = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
     pose = Pose(np.array([0.1, 0.2, -1.0]), Rotation.from_rotvec([0.3, -0.2, 0.5]).as_quat())
     everything = CloudBuilder().build(depth_m, CAMERA, rgb)
     points_m = (
@@ -168,12 +164,10 @@ def test_a_cloud_is_read_by_its_offsets(order):
         "offsets": [1, 8, 20, 24],
     }
     points = np.zeros((2, 3), np.dtype(layout | {"itemsize": 31}))
-    points["x"], points["y"], points["z"], points["rgb"] = (
-        [[1, 2, 9], [3, np.nan, 9]],
-        5,
-        6,
-        0x0A141E,
-    )
+    points["x"] = [[1, 2, 9], [3, np.nan, 9]]
+    points["y"] = 5
+    points["z"] = 6
+    points["rgb"] = 0x0A141E
     fields = [
         SimpleNamespace(name=n, offset=o, datatype=t, count=1)
         for n, o, t in zip(layout["names"], layout["offsets"], (7, 8, 7, 7), strict=True)
@@ -201,10 +195,8 @@ def test_a_cloud_is_read_by_its_offsets(order):
 @pytest.mark.parametrize("seed", range(10))
 def test_transforms_chain_and_interpolate_as_scipy_does(seed):
     rng, tree = np.random.default_rng(seed), TransformTree()
-    (fixed, start, side), (a_m, b_m, c_m, speed_m_s, rate_rad_s) = (
-        Rotation.random(3, rng),
-        rng.normal(size=(5, 3)),
-    )
+    (fixed, start, side) = Rotation.random(3, rng)
+    (a_m, b_m, c_m, speed_m_s, rate_rad_s) = rng.normal(size=(5, 3))
     tree.add("world", "camera", (*c_m, *side.as_quat()))
     tree.add("arm", "/tool", (*b_m, *fixed.as_quat()))
     for t in (1.0, 1.1, 1.2):
@@ -217,10 +209,8 @@ def test_transforms_chain_and_interpolate_as_scipy_does(seed):
             ),
             t,
         )
-    arm, found = (
-        Rotation.from_rotvec(rate_rad_s * 1.13) * start,
-        tree.lookup("camera", "tool", 1.13),
-    )
+    arm = Rotation.from_rotvec(rate_rad_s * 1.13) * start
+    found = tree.lookup("camera", "tool", 1.13)
     assert np.allclose(found.rotation, (side.inv() * arm * fixed).as_matrix())
     assert np.allclose(
         found.position_m, side.inv().apply(a_m + speed_m_s * 1.13 + arm.apply(b_m) - c_m)
@@ -259,19 +249,15 @@ def record_realsense(rs, path, domain):
     for uid, (kind, layout, bpp) in enumerate(
         ((rs.stream.depth, rs.format.z16, 2), (rs.stream.color, rs.format.bgr8, 3))
     ):
-        lens, stream, sensor = (
-            rs.intrinsics(),
-            rs.video_stream(),
-            device.add_sensor(f"Sensor {uid}"),
-        )
+        lens = rs.intrinsics()
+        stream = rs.video_stream()
+        sensor = device.add_sensor(f"Sensor {uid}")
         lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy = 160, 120, 150, 150, 80, 60
-        stream.type, stream.fmt, stream.bpp, stream.uid, stream.intrinsics = (
-            kind,
-            layout,
-            bpp,
-            uid,
-            lens,
-        )
+        stream.type = kind
+        stream.fmt = layout
+        stream.bpp = bpp
+        stream.uid = uid
+        stream.intrinsics = lens
         stream.width, stream.height, stream.fps = 160, 120, 30
         streams.append((sensor, sensor.add_video_stream(stream, True), bpp))
     streams[0][0].add_read_only_option(rs.option.depth_units, 1e-4)
@@ -291,11 +277,9 @@ def record_realsense(rs, path, domain):
         ):
             frame = rs.software_video_frame()
             frame.pixels, frame.bpp, frame.stride, frame.depth_units = pixels, bpp, 160 * bpp, 1e-4
-            frame.timestamp, frame.domain, frame.frame_number = (
-                7e3 + number * 1e3 / 30,
-                domain,
-                number + 1,
-            )
+            frame.timestamp = 7e3 + number * 1e3 / 30
+            frame.domain = domain
+            frame.frame_number = number + 1
             frame.profile = profile.as_video_stream_profile()
             sensor.on_video_frame(frame)
         syncer.poll_for_frames()
@@ -317,9 +301,8 @@ def test_a_realsense_recording_plays_through_the_real_sdk(ros, tmp_path, domain)
     points_m, rgb = cloud_points(clouds[-1])
     stripe = points_m[:, 0] < 0.3
     assert (points_m[stripe, 0].mean(), points_m[~stripe, 0].mean()) == pytest.approx((0.25, 0.5))
-    assert points_m[stripe, 1].mean() == pytest.approx(
-        0.02, abs=0.003
-    )  # aligned to the colour lens
+    # Aligned to the colour lens.
+    assert points_m[stripe, 1].mean() == pytest.approx(0.02, abs=0.003)
     assert rgb[0].tolist() == [10, 20, 30]
     assert 0 < time.time() - clouds[-1].header.stamp.sec < 10
 

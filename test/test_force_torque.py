@@ -73,10 +73,8 @@ def bota_frame(count, saturated=False):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_frames_survive_any_split_and_only_the_damaged_are_lost(seed):
-    rng, framer = (
-        np.random.default_rng(seed),
-        Framer(b"\x20\x4e", 16, lambda f: crc_modbus(f[:14]) == f[14:]),
-    )
+    rng = np.random.default_rng(seed)
+    framer = Framer(b"\x20\x4e", 16, lambda f: crc_modbus(f[:14]) == f[14:])
     frames, hit = [robotiq_frame(n) for n in range(60)], rng.random(60) < 0.2
     stream = b"".join(
         f[: rng.integers(1, 14)] + rng.bytes(1) if bad else f
@@ -128,10 +126,8 @@ class SerialSensor(threading.Thread):
 
 @pytest.mark.parametrize("kind", ["robotiq", "bota"])
 def test_a_serial_sensor_through_corruption_a_stall_and_a_replug(ros, tmp_path, kind):
-    sensor, heard = (
-        SerialSensor(kind, port := tmp_path / "tty"),
-        ros.listen(WrenchStamped, "wrench_raw"),
-    )
+    sensor = SerialSensor(kind, port := tmp_path / "tty")
+    heard = ros.listen(WrenchStamped, "wrench_raw")
     ros.start("force_torque", source=kind, port=port)
     assert int(ros.wait_for_status("force_torque", "saturated")["corrupt"]) > 0
     sensor.stalled = True

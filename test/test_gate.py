@@ -110,17 +110,13 @@ def test_no_fault_sequence_gets_a_command_past_the_limits(first_seed):
     moved = 0
     for seed in range(first_seed, first_seed + 250):
         rng, limits = np.random.default_rng(seed), GateLimits(workspace_m=BOX)
-        gate, pose, last, now_s = (
-            CommandGate(limits, True),
-            Pose(rng.uniform(-0.045, 0.045, 3)),
-            np.zeros(6),
-            0.0,
-        )
-        heard_s, enabled, overloaded = (
-            dict.fromkeys(("command", "wrench", "pose"), -9.0),
-            False,
-            False,
-        )
+        gate = CommandGate(limits, True)
+        pose = Pose(rng.uniform(-0.045, 0.045, 3))
+        last = np.zeros(6)
+        now_s = 0.0
+        heard_s = dict.fromkeys(("command", "wrench", "pose"), -9.0)
+        enabled = False
+        overloaded = False
         for _ in range(8):
             fault = rng.choice(
                 ["none"] * 6 + ["nan", "rival", "force", "late", "early", "off", "stall", *heard_s]

@@ -24,12 +24,10 @@ from tactile_drivers.gel.uvc import UvcSource
 from tactile_drivers.reader import Reader
 
 VIEW = gel().frame(None)
-WIDTH, HEIGHT, FPS, ZOOM = (
-    cv2.CAP_PROP_FRAME_WIDTH,
-    cv2.CAP_PROP_FRAME_HEIGHT,
-    cv2.CAP_PROP_FPS,
-    cv2.CAP_PROP_ZOOM,
-)
+WIDTH = cv2.CAP_PROP_FRAME_WIDTH
+HEIGHT = cv2.CAP_PROP_FRAME_HEIGHT
+FPS = cv2.CAP_PROP_FPS
+ZOOM = cv2.CAP_PROP_ZOOM
 
 
 class Bus:

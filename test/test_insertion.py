@@ -139,10 +139,8 @@ def test_trpo_goes_on_from_the_shipped_policy(tmp_path):
 
 
 def test_the_node_publishes_its_code_and_times_out_behind_a_closed_gate(ros):
-    codes, commands = (
-        ros.listen(MultimodalCode, "multimodal_code"),
-        ros.listen(EndEffectorCommand, "end_effector_command"),
-    )
+    codes = ros.listen(MultimodalCode, "multimodal_code")
+    commands = ros.listen(EndEffectorCommand, "end_effector_command")
     nodes = ros.start("peg", time_limit_s=0.5)
     start_m = nodes["workcell"].world.tip_m
     ros.wait(lambda: codes)

@@ -46,10 +46,8 @@ def test_matrices_become_their_quaternions():
 
 @pytest.mark.parametrize("tilt_rad", [0, 0.5, 1.04])
 def test_rendered_depth_lies_on_the_bodies_and_shows_their_table(tilt_rad):
-    pose, table = (
-        looking_at(np.zeros(3), 0.7, tilt_rad, 1.0, 0.1),
-        hull(block((9, 9, 1), (0, 0, -0.5))),
-    )
+    pose = looking_at(np.zeros(3), 0.7, tilt_rad, 1.0, 0.1)
+    table = hull(block((9, 9, 1), (0, 0, -0.5)))
     depth_m, seen = render([table, hull(block([0.1] * 3, (0, 0, 0.05)))], pose, LENS, (640, 480))
     y, x = np.indices(depth_m.shape)
     points_m = pose.apply(LENS.points_m(x, y, depth_m))
@@ -145,10 +143,8 @@ def test_objects_describe_their_masks_at_any_size():
     depth_m, lens, _ = heap_view()
     for zoom in (0.5, 1, 2.5):
         size_px = (round(640 * zoom), round(480 * zoom))
-        sized_m, camera = (
-            cv2.resize(depth_m, size_px, interpolation=cv2.INTER_NEAREST),
-            lens.resized((640, 480), size_px),
-        )
+        sized_m = cv2.resize(depth_m, size_px, interpolation=cv2.INTER_NEAREST)
+        camera = lens.resized((640, 480), size_px)
         found = segmenter().segment(np.where(sized_m > 0, sized_m, np.inf), camera)
         assert 7 <= len(found.objects) <= 14
         assert not found.labels[sized_m == 0].any()

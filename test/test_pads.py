@@ -229,10 +229,8 @@ def test_a_spreadsheets_csv_gives_the_same_model_and_faults_are_named(tmp_path):
 
 def test_replay_eval_and_python_agree(ros, tmp_path):
     (path := tmp_path / "log.csv").write_text("\n".join(log_lines(rows=12)))
-    heard, expected = (
-        ros.listen(FootState, "feet"),
-        FootTiltEstimator.load("simulated").predict(recording(0, 12)[0]),
-    )
+    heard = ros.listen(FootState, "feet")
+    expected = FootTiltEstimator.load("simulated").predict(recording(0, 12)[0])
     ros.start("pad_replay", path=path, tilt_model="simulated")
     ros.wait(lambda: len(heard) == 12)
     assert np.allclose([state.acceleration.y for state in heard], expected[:, 1], atol=1e-3)
@@ -289,10 +287,8 @@ def run_export(folder, model, language, rows):
             f"print(json.dumps({name}.step(json.loads(line))))\n"
         )
         # A Pico has about this much heap, and this build's pointers are twice as wide.
-        command, text = (
-            ["micropython", "-X", "heapsize=190k", "main.py"],
-            "\n".join(map(json.dumps, rows.tolist())) + "\n",
-        )
+        command = ["micropython", "-X", "heapsize=190k", "main.py"]
+        text = "\n".join(map(json.dumps, rows.tolist())) + "\n"
     else:
         show = (
             'printf("\\"%s\\"\\n", foot_edge_step(v));'

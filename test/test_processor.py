@@ -28,10 +28,8 @@ def test_an_ellipse_is_recovered_in_any_image_shape(seed):
     centre, angle = rng.uniform(0.4, 0.6, 2) * shape[::-1], rng.uniform(-1.5, 1.5)
     major, minor = rng.uniform(0.25, 0.35) * min(shape), rng.uniform(0.1, 0.2) * min(shape)
     y, x = np.indices(shape) - centre[::-1, None, None]
-    along, across = (
-        x * math.cos(angle) + y * math.sin(angle),
-        y * math.cos(angle) - x * math.sin(angle),
-    )
+    along = x * math.cos(angle) + y * math.sin(angle)
+    across = y * math.cos(angle) - x * math.sin(angle)
     field = np.float32(1 - np.hypot(along / major, across / minor))
     logits = cv2.resize(
         field.T if shape[0] > shape[1] else field, (80, 60), interpolation=cv2.INTER_AREA

@@ -213,10 +213,8 @@ def test_ctrl_c_leaves_a_valid_bag(ros, tmp_path):
 
 
 def test_a_bag_replays_to_its_end_on_its_own_clock(ros, tmp_path):
-    bag, touches = (
-        write_bag(tmp_path / "in", [rgb for rgb, _ in toured()[:60]]),
-        ros.listen(Touch, "touch"),
-    )
+    bag = write_bag(tmp_path / "in", [rgb for rgb, _ in toured()[:60]])
+    touches = ros.listen(Touch, "touch")
     nodes = ros.start("replay", path=bag, use_sim_time="true")
     ros.wait(lambda: nodes["gel_driver"].finished)
     assert (len(touches), touches[0].header.stamp.sec, touches[-1].touching) == (

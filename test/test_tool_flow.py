@@ -86,12 +86,10 @@ def test_the_shipped_policy_succeeds_where_blind_replay_fails(task):
 
 def test_it_stops_for_too_few_points_or_a_flow_that_is_not_rigid():
     seen = ToolUseEnv("pour-6d").reset(seed=1)[0]
-    points_m, labels, tool, policy = (
-        seen["points_m"],
-        seen["labels"],
-        tool_of(seen),
-        ToolFlowPolicy("POUR-6D"),
-    )
+    points_m = seen["points_m"]
+    labels = seen["labels"]
+    tool = tool_of(seen)
+    policy = ToolFlowPolicy("POUR-6D")
     assert policy.act(points_m, labels, tool).twist[0] > 0
     with pytest.raises(TactileError, match="too few tool points"):
         policy.act(points_m[490:], labels[490:], tool)
@@ -130,10 +128,8 @@ def test_the_labeller_finds_the_target_and_leaves_the_tool_out(tmp_path, target)
 
 
 def test_the_node_is_idle_until_started_and_stops_on_a_bad_cloud(ros):
-    commands, clouds = (
-        ros.listen(EndEffectorCommand, "end_effector_command"),
-        ros.listen(PointCloud2, "labelled_points"),
-    )
+    commands = ros.listen(EndEffectorCommand, "end_effector_command")
+    clouds = ros.listen(PointCloud2, "labelled_points")
     states = ros.listen(String, "tool_flow/state")
     ros.start("scoop")
     ros.wait(lambda: len(clouds) > 3)

@@ -30,10 +30,8 @@ def test_the_arm_lifts_a_ball_that_both_gels_and_the_wrist_feel():
         side: TactileProcessor("gelsight_mini", tip.frame(world.data))
         for side, tip in world.fingertips.items()
     }
-    empty_n, ball_m = (
-        np.mean([world.wrench() for _ in range(200)], 0),
-        world.data.body("ball").xpos.copy(),
-    )
+    empty_n = np.mean([world.wrench() for _ in range(200)], 0)
+    ball_m = world.data.body("ball").xpos.copy()
     above_m = ball_m + np.array([0, 0, 0.12])
     move_to(world, above_m)
     move_to(world, ball_m + np.array([0.002, 0, 0]))

@@ -100,10 +100,8 @@ class Look:
 def _near(bed: Bed, points_m: Array, margin_m: float) -> Array:
     """Nothing else may draw the arm: not the floor, and not a person beside the bed."""
     local_m = bed.local_m(points_m)
-    low_m, high_m = (
-        (_AT_FOOT_M, -margin_m, _HEIGHTS_M[0]),
-        (*(bed.size_m + margin_m), _HEIGHTS_M[1]),
-    )
+    low_m = (_AT_FOOT_M, -margin_m, _HEIGHTS_M[0])
+    high_m = (*(bed.size_m + margin_m), _HEIGHTS_M[1])
     return np.asarray(((local_m > low_m) & (local_m < high_m)).all(1))
 
 

@@ -37,10 +37,8 @@ class BedNode(PolicyNode[BedParameters]):
 
     def _on_frame(self, frame: RgbdFrame) -> None:
         if self.policy.wants_look(seconds(frame.header.stamp)):
-            found, seen_from = (
-                self._finder.find(frame.depth_m, frame.camera),
-                frame.pose_in(self.params.base_frame, self._tree),
-            )
+            found = self._finder.find(frame.depth_m, frame.camera)
+            seen_from = frame.pose_in(self.params.base_frame, self._tree)
             if found.cloth.size == 1:
                 raise TactileError(found.reason)
             self.policy.sense_look(

@@ -170,9 +170,8 @@ class CommandGate:
                     else "no arm command"
                 )
         if wanted is None:
-            if (
-                self._moving and self.needs_pose
-            ):  # once: a target that followed the tool would let it drift
+            # Once: a target that followed the tool would let it drift.
+            if self._moving and self.needs_pose:
                 self._target = self._pose
             self._twist, self._moving = _STILL, False
             return Output(_STILL, self._target, grip, stopped)

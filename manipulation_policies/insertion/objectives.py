@@ -80,10 +80,8 @@ def pretraining_losses(
     device: str,
 ) -> Losses:
     """`steps` has each sense, and `moved_m`, `next_wrench`, `flow`, `remaining_m` and `meant_m`."""
-    network, felt = (
-        heads.representation,
-        torch.tensor([sense not in ("rgb", "depth") for sense in senses], device=device),
-    )
+    network = heads.representation
+    felt = torch.tensor([sense not in ("rgb", "depth") for sense in senses], device=device)
 
     def losses(rng: np.random.Generator) -> dict[str, Tensor]:
         rows = rng.integers(len(steps["moved_m"]), size=_BATCH)
@@ -109,10 +107,8 @@ def pretraining_losses(
             torch.cat([opinions, mismatched]), torch.cat([there, there[: len(mismatched)]])
         )
         code = codes[:_BATCH]
-        after, touching = (
-            network.after(code, action),
-            (wrench[:, :3].norm(dim=1) > _CONTACT_N).float(),
-        )
+        after = network.after(code, action)
+        touching = (wrench[:, :3].norm(dim=1) > _CONTACT_N).float()
         aligned = (torch.arange(len(codes), device=device) < _BATCH).float()
         goal = torch.cat(
             [

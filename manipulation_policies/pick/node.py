@@ -42,10 +42,8 @@ class PickNode(PolicyNode[PickParameters]):
     def __init__(self, name: str = "pick", **options: Any) -> None:
         super().__init__(name, **options)
         self.policy, self._tree = Picker(self.params), self.follow_tf()
-        self._analysis, self._felt = (
-            GraspAnalysis(self.params, self._tree),
-            self.publisher(Grasps, "felt_grasps"),
-        )
+        self._analysis = GraspAnalysis(self.params, self._tree)
+        self._felt = self.publisher(Grasps, "felt_grasps")
         self._goal: Any = None
         self._up, self._up_s = np.zeros(3), -inf  # in the wrench's frame
         self._fed_back: tuple[str, float] | None = None

@@ -83,10 +83,11 @@ class ToolFlowNet(nn.Module):
         return [self.vector, self.local, self.gate, self.flow, *([self.whole] if few else [])]
 
     def forward(self, cloud: Tensor) -> tuple[Tensor]:
+        # The input's order is spread out.
         points, centres = (
             self.point(cloud),
             cloud[:, ::_CENTRE_EVERY],
-        )  # the input's order is spread out
+        )
         members = nearest(centres[..., :3], cloud[..., :3], _NEIGHBOURS)[1]
         groups = self.group(torch.cat([gathered(points, members).max(2)[0], centres], 2))
         own = TOOL_POINTS // _CENTRE_EVERY

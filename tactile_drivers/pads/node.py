@@ -77,9 +77,8 @@ def reading_messages(
             header=copied_header(stamp, "imu"),
             linear_acceleration=filled(Vector3, reading.acceleration),
         )
-        out["imu"].orientation_covariance[0] = out["imu"].angular_velocity_covariance[
-            0
-        ] = -1  # not measured
+        # Not measured.
+        out["imu"].orientation_covariance[0] = out["imu"].angular_velocity_covariance[0] = -1
     return out
 
 

@@ -49,9 +49,8 @@ class SerialPads:
         if self._profile.link == "lines":
             self._line.read_until(b"\n", self._longest)  # it began before we listened
             return
-        self._line.write(
-            b"\r\x03\x03\r\x01"
-        )  # stop any program, and take the prompt that does not echo
+        # Stop any program, and take the prompt that does not echo.
+        self._line.write(b"\r\x03\x03\r\x01")
         if not self._line.read_until(_PROMPT, 1 << 16).endswith(_PROMPT):
             raise TactileError(
                 f"{self.name} shows no MicroPython prompt. Check `port` and `pad_profile`."
@@ -63,9 +62,8 @@ class SerialPads:
             if self._profile.link == "micropython"
             else self._line.read_until(b"\n", self._longest)
         )
-        if (
-            not line.endswith(b"\n") and len(line) < self._longest
-        ):  # the end of a number may be missing
+        # The end of a number may be missing.
+        if not line.endswith(b"\n") and len(line) < self._longest:
             raise TactileError(
                 f"{self.name} sends no whole lines. Check its cable and its program."
             )

@@ -78,11 +78,9 @@ class RealSenseSource:
                 f"Cannot start {self.name} ({error}). Check `size_px` and `fps`, and use a USB "
                 "3 port."
             ) from None
-        self._pipeline, self._align, self._clock = (
-            pipeline,
-            rs.align(rs.stream.color),
-            DeviceClock(),
-        )
+        self._pipeline = pipeline
+        self._align = rs.align(rs.stream.color)
+        self._clock = DeviceClock()
 
     def _find(self) -> str:
         serials = list(attached_realsenses())

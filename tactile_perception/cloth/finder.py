@@ -58,9 +58,8 @@ class ClothView:
     corners: tuple[ClothCorner, ...] = ()
     reason: str = ""
     coverage: float = 0.0  # the share of the bed or table in view that has cloth on it
-    cloth: Array = field(
-        default_factory=lambda: np.zeros((1, 1), np.float32)
-    )  # a coarse image of probabilities
+    # A coarse image of probabilities.
+    cloth: Array = field(default_factory=lambda: np.zeros((1, 1), np.float32))
 
 
 class ClothCornerFinder:

@@ -65,14 +65,10 @@ class _Examples:
         """Planes; and targets in the output's channels, then how much each offset counts."""
         views, view = self._views, None
         while view is None:
-            row, ways = (
-                int(rng.integers(len(views["lenses"]))),
-                rng.choice((1, -1), 2, p=(0.6, 0.4)),
-            )
-            depth_m, (fx, fy, cx, cy) = (
-                views["depth_mm"][row] * np.float32(0.001),
-                views["lenses"][row],
-            )
+            row = int(rng.integers(len(views["lenses"])))
+            ways = rng.choice((1, -1), 2, p=(0.6, 0.4))
+            depth_m = views["depth_mm"][row] * np.float32(0.001)
+            (fx, fy, cx, cy) = views["lenses"][row]
             depth_m *= depth_m < ClothSettings.max_depth_m * rng.choice((1, 1, 1, 3))
             size_px = np.array(depth_m.shape[::-1])
             if row not in self._supports:
@@ -89,10 +85,8 @@ class _Examples:
         view, support = averaged(view, shrink), self._supports[row]
         planes = cloth_planes(view, support and replace(support, up=support.up * (*ways, 1)))
         grid = (planes.shape[2] // STRIDE, planes.shape[1] // STRIDE)
-        targets, regions = (
-            np.zeros((BED + 2, *grid[::-1]), np.float32),
-            views["regions"][row, :: ways[1], :: ways[0]],
-        )
+        targets = np.zeros((BED + 2, *grid[::-1]), np.float32)
+        regions = views["regions"][row, :: ways[1], :: ways[0]]
         for channel, bit in ((CLOTH, 1), (BED, 2)):
             share = (
                 cv2.resize(

@@ -162,10 +162,8 @@ class GraspPlanner:
 
     def _distinct(self, found: Candidates, odds: Array) -> Array:
         """Rows of the best grasps that lie apart from each other."""
-        spots, waiting = (
-            found.cells @ (1, 1j),
-            np.where(odds >= self.settings.min_quality, odds, -1),
-        )
+        spots = found.cells @ (1, 1j)
+        waiting = np.where(odds >= self.settings.min_quality, odds, -1)
         rows: list[int] = []
         while len(rows) < self.settings.max_grasps and waiting.max(initial=-1) >= 0:
             rows.append(int(waiting.argmax()))

@@ -77,10 +77,8 @@ class GraspScene:
         self.gripper = Gripper(*(getattr(gripper, f.name) / scale for f in fields(gripper)))
         table = support.frame()
         spots = table.inverse().apply(points_m)[:, :2] / (CELL_M * scale)
-        margin, middle = (
-            (self.gripper.max_width_m / 2 + _SURROUNDINGS_M) / CELL_M,
-            np.median(spots, 0),
-        )
+        margin = (self.gripper.max_width_m / 2 + _SURROUNDINGS_M) / CELL_M
+        middle = np.median(spots, 0)
         low = np.maximum(spots.min(0) - margin, middle - _MAX_CELLS / 2)
         sides = 4 * np.ceil((np.minimum(spots.max(0) + margin, middle + _MAX_CELLS / 2) - low) / 4)
         frame = table @ Pose(np.append(low * CELL_M * scale, 0))

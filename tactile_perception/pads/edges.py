@@ -79,10 +79,8 @@ class EdgeEstimator:
                     key=lambda at: np.sum((unevenness >= at) == edged),
                 )
             )
-        inputs, classes = (
-            standardised(loads[edged]),
-            np.array([DIRECTIONS.index(d) for d in directions if d != NO_EDGE]),
-        )
+        inputs = standardised(loads[edged])
+        classes = np.array([DIRECTIONS.index(d) for d in directions if d != NO_EDGE])
         if method == "centre":
             return cls(centre_net(profile), even)
         if method == "mirrored":
@@ -117,11 +115,9 @@ def _mirrored_net(inputs: Array, classes: Array, profile: PadProfile, seed: int)
     along = centre_net(profile).layers[0][0].T
 
     def batches(rng: np.random.Generator) -> tuple[Array, Callable[[Array], Array]]:
-        rows, ways, ideal = (
-            rng.integers(len(inputs), size=64),
-            rng.integers(4, size=64),
-            rng.integers(8, size=64),
-        )
+        rows = rng.integers(len(inputs), size=64)
+        ways = rng.integers(4, size=64)
+        ideal = rng.integers(8, size=64)
         made = standardised(np.tanh(3 * (along[ideal] - rng.uniform(-0.7, 0.4, (64, 1)))))
         batch = np.concatenate([inputs[rows[:, None], sources[ways]], made])
         truth = np.eye(8, dtype=np.float32)[np.append(turned[ways, classes[rows]], ideal)]

@@ -47,10 +47,8 @@ def _lstm(rows: Array, truth: Array, window: int, seed: int) -> Callable[[Array]
     from tactile_core import training
 
     torch.manual_seed(seed)
-    memory, head = (
-        torch.nn.LSTM(rows.shape[1] // window, 500, 2, batch_first=True),
-        torch.nn.Linear(500, 3),
-    )
+    memory = torch.nn.LSTM(rows.shape[1] // window, 500, 2, batch_first=True)
+    head = torch.nn.Linear(500, 3)
 
     def forward(batch: Array) -> torch.Tensor:
         with training.mixed_precision("cpu"):

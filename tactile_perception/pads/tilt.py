@@ -158,10 +158,8 @@ def _adaptive_net(rows: Array, truth: Array, pads: int, seed: int) -> DenseNet:
 
     def batches(rng: np.random.Generator) -> tuple[Array, Callable[[Array], Array]]:
         picked = rng.integers(len(rows), size=_BATCH)
-        batch, noise = (
-            rows[picked] - middle,
-            rng.standard_normal((_BATCH, 2 * pads + 1), np.float32),
-        )
+        batch = rows[picked] - middle
+        noise = rng.standard_normal((_BATCH, 2 * pads + 1), np.float32)
         batch[:, :-1] *= np.tile(
             (rng.random((_BATCH, pads)) > _DROPPED) / (1 - _DROPPED), kinds + 1
         )

@@ -59,11 +59,9 @@ class WindowFeatures:
     """The paper's input: the last raw readings, oldest first. The first one fills the past."""
 
     def __init__(self, pads: Sequence[int], length: int) -> None:
-        self._pads, self._length, self._rows = (
-            np.array(pads),
-            length,
-            np.zeros((0, len(pads)), np.float32),
-        )
+        self._pads = np.array(pads)
+        self._length = length
+        self._rows = np.zeros((0, len(pads)), np.float32)
         self.size = length * len(pads)
 
     def step(self, values: Array) -> Array:

@@ -23,10 +23,8 @@ def cut_out(rgb: Array, mask: Array, side_px: int = SIDE_PX) -> Array:
     side = max(width, height, 1)
     square, inside = np.zeros((side, side, 4), np.uint8), mask[y : y + height, x : x + width]
     patch = square[(side - height) // 2 :, (side - width) // 2 :][:height, :width]
-    patch[..., :3], patch[..., 3] = (
-        rgb[y : y + height, x : x + width] * inside[..., None],
-        255 * inside,
-    )
+    patch[..., :3] = rgb[y : y + height, x : x + width] * inside[..., None]
+    patch[..., 3] = 255 * inside
     return resized(square, (side_px, side_px))
 
 

@@ -68,10 +68,8 @@ class WrenchConditioner:
             raise TactileError("A wrench must be six finite numbers. Check the sensor.")
         if self._payload and abs(stamp_s - self._weighed_s) > _GRAVITY_EVERY_S:
             up = self._tree.lookup(settings.gravity_frame, frame_id, stamp_s)
-            self._weight, self._weighed_s = (
-                self._payload.wrench(GRAVITY_M_S2 @ up.rotation),
-                stamp_s,
-            )
+            self._weight = self._payload.wrench(GRAVITY_M_S2 @ up.rotation)
+            self._weighed_s = stamp_s
         wrench = wrench - self._weight
         step_s = stamp_s - self._recent[-1][0] if self._recent else -1.0
         if step_s < 0:

@@ -35,10 +35,8 @@ class BedWorldNode(SimulatedRobotNode[BedWorldParameters]):
         super().__init__(name, **options)
         self.cell = BedCell(self.params.seed)
         self.cell.photograph()  # the renderer loads now, and not in mid-motion
-        self._camera, self._gripper = (
-            RgbdPublishers(self),
-            GripperServer(self, self.cell.command_gripper),
-        )
+        self._camera = RgbdPublishers(self)
+        self._gripper = GripperServer(self, self.cell.command_gripper)
         self._joints = self.publisher(JointState, "joint_states")
         self.follow_twists()
 

@@ -57,10 +57,8 @@ class Sheet:
 
 def folded_sheet(rng: np.random.Generator) -> Sheet:
     """A towel laid flat on z = 0 and folded by hand: thinner and neater than physics can afford."""
-    size_m, thickness_m = (
-        rng.uniform((0.3, 0.25), (1.15, 0.7)),
-        rng.uniform(0.002, 0.007) * rng.choice((1, 1, 2)),
-    )
+    size_m = rng.uniform((0.3, 0.25), (1.15, 0.7))
+    thickness_m = rng.uniform(0.002, 0.007) * rng.choice((1, 1, 2))
     shape = (64, 48)
     flat = (np.indices(shape).T / (np.array(shape) - 1) - 0.5).swapaxes(0, 1) * size_m @ (1, 1j)
     flat = flat + 0.004 * (smooth_noise(rng, shape, 20) + 1j * smooth_noise(rng, shape, 20))

@@ -38,7 +38,7 @@ def random_view(
         rng.normal(0, 0.05),
     )
     focal_px = rng.uniform(0.72, 0.98) * size_px[0]
-    lens = Intrinsics(focal_px, focal_px, (size_px[0] - 1) / 2, (size_px[1] - 1) / 2, size_px)
+    lens = Intrinsics.centred(focal_px, size_px)
     sensor = replace(DepthSensor.random(rng), fills_holes=False)
     if sensor.step_m > 0.0015:  # a Kinect's
         sensor = replace(sensor, bands_m=rng.uniform(0, 0.002), warp_m=rng.uniform(0, 0.007))

@@ -37,10 +37,8 @@ class ClothWorld:
         )
         self._shape = rows, columns = tuple(int(side) for side in np.round(size_m / _SPACING_M) + 1)
         self._thickness_m = thickness_m = rng.uniform(0.006, 0.014)
-        spacing_m, middle_m = (
-            size_m / (rows - 1, columns - 1),
-            tucked * ((size_m[0] - bed_m[0]) / 2 - _TUCK_M),
-        )
+        spacing_m = size_m / (rows - 1, columns - 1)
+        middle_m = tucked * ((size_m[0] - bed_m[0]) / 2 - _TUCK_M)
         pins = f'<pin gridrange="0 0 0 {columns - 1}"/>' * tucked
         friction = f'friction="{rng.uniform(0.4, 0.9)}" solref="0.01 1"'
         self.model = mujoco.MjModel.from_xml_string(
@@ -139,7 +137,7 @@ class ClothWorld:
     def coverage(self) -> float:
         """The share of the bed's top that has blanket over it."""
         size_px = (round(100 * self.bed_m[0]), round(100 * self.bed_m[1]))
-        lens = Intrinsics(2000, 2000, (size_px[0] - 1) / 2, (size_px[1] - 1) / 2)
+        lens = Intrinsics.centred(2000, size_px)
         seen = render(
             [bed_triangles_m(self.bed_m), self.sheet.triangles_m()], _FROM_ABOVE, lens, size_px
         )[1]

@@ -129,11 +129,9 @@ def random_lighting(rng: np.random.Generator, size_px: tuple[int, int]) -> Light
     x, y = pixel_grid(size_px)
     radius2 = (x / size_px[0] - rng.normal(0.5, 0.05)) ** 2
     radius2 += (y / size_px[1] - rng.normal(0.5, 0.05)) ** 2
-    vignette, blotches, contrast = (
-        rng.uniform(0, 3),
-        rng.uniform(0, 0.2),
-        log_uniform(rng, 0.7, 2.4),
-    )
+    vignette = rng.uniform(0, 3)
+    blotches = rng.uniform(0, 0.2)
+    contrast = log_uniform(rng, 0.7, 2.4)
 
     def pattern(azimuth_rad: float) -> Array:
         wide = smooth_noise(rng, size_px, rng.uniform(35, 80))

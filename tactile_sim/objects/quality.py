@@ -28,34 +28,26 @@ def _descend(way: Array, arm: float, normals: Array, friction: float) -> float:
         for k in range(6):
             way[k] /= length
         for side in range(2):
-            x, nx, ny, nz = (
-                arm * (2 * side - 1),
-                normals[side, 0],
-                normals[side, 1],
-                normals[side, 2],
-            )
+            x = arm * (2 * side - 1)
+            nx = normals[side, 0]
+            ny = normals[side, 1]
+            nz = normals[side, 2]
             vx, vy, vz = way[0], way[1] + way[5] * x, way[2] - way[4] * x
             along, about = nx * vx + ny * vy + nz * vz, nx * way[3] + ny * way[4] + nz * way[5]
             sliding = math.sqrt(max(vx * vx + vy * vy + vz * vz - along * along, 0.0))
-            pushes[2 * side], pushes[2 * side + 1] = (
-                along + friction * sliding,
-                along + twist * abs(about),
-            )
+            pushes[2 * side] = along + friction * sliding
+            pushes[2 * side + 1] = along + twist * abs(about)
             for row, lean, spin in (
                 (2 * side, friction / (sliding + softness), 0.0),
                 (2 * side + 1, 0.0, twist * about / (abs(about) + softness)),
             ):
-                fx, fy, fz = (
-                    nx + lean * (vx - along * nx),
-                    ny + lean * (vy - along * ny),
-                    nz + lean * (vz - along * nz),
-                )
+                fx = nx + lean * (vx - along * nx)
+                fy = ny + lean * (vy - along * ny)
+                fz = nz + lean * (vz - along * nz)
                 slopes[row, 0], slopes[row, 1], slopes[row, 2] = fx, fy, fz
-                slopes[row, 3], slopes[row, 4], slopes[row, 5] = (
-                    spin * nx,
-                    spin * ny - x * fz,
-                    spin * nz + x * fy,
-                )
+                slopes[row, 3] = spin * nx
+                slopes[row, 4] = spin * ny - x * fz
+                slopes[row, 5] = spin * nz + x * fy
         most, total = pushes.max(), 0.0
         least = min(least, most)
         for row in range(4):

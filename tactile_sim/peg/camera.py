@@ -34,8 +34,6 @@ class WristCamera:
     def capture(self, bodies_m: Sequence[Array], tool: Pose) -> tuple[Array, Array]:
         """Uint8 RGB, and depth."""
         depth_m, seen = render(bodies_m, tool @ self.mount, LENS, (SIDE_PX, SIDE_PX))
-        rgb, row = (
-            coloured(depth_m, seen, LENS, self._colours, self._light),
-            self._rng.integers(SIDE_PX),
-        )
+        rgb = coloured(depth_m, seen, LENS, self._colours, self._light)
+        row = self._rng.integers(SIDE_PX)
         return cv2.add(rgb, _GRAIN[row : row + SIDE_PX], dtype=cv2.CV_8U), depth_m

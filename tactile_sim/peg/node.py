@@ -32,10 +32,8 @@ class PegCellNode(SimulatedRobotNode[PegCellParameters]):
         self.world = PegWorld(self.params, np.random.default_rng(self.params.seed))
         self.world.capture()  # the renderer loads now, and not in mid-motion
         self._arm = ArmPublishers(self, self.world.model, self.world.data, (TOOL, CAMERA))
-        self._wrenches, self._camera = (
-            self.publisher(WrenchStamped, "wrench_raw"),
-            RgbdPublishers(self),
-        )
+        self._wrenches = self.publisher(WrenchStamped, "wrench_raw")
+        self._camera = RgbdPublishers(self)
         self.follow_twists()
 
     def advance(self, twist: Array) -> None:

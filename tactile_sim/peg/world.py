@@ -69,14 +69,10 @@ class PegWorld:
 
     def __init__(self, task: PegTask, rng: np.random.Generator) -> None:
         self._rng, self.shape = rng, str(rng.choice(task.shapes))
-        outline_m, friction = (
-            outline_of(self.shape, rng),
-            {"friction": (rng.uniform(0.15, 0.6), 0, 0), "priority": 1},
-        )
-        spec, parts_m = (
-            mujoco.MjSpec.from_string(_XML),
-            box_parts_m(outline_m, rng.choice(task.clearances_m or (0.002,))),
-        )
+        outline_m = outline_of(self.shape, rng)
+        friction = {"friction": (rng.uniform(0.15, 0.6), 0, 0), "priority": 1}
+        spec = mujoco.MjSpec.from_string(_XML)
+        parts_m = box_parts_m(outline_m, rng.choice(task.clearances_m or (0.002,)))
         for index, part_m in enumerate(parts_m):
             add_hull(spec, spec.body("box"), f"box{index}", part_m, contype=0, **friction)
         # With the tool pointing down, its x is the base's -x.
@@ -110,30 +106,25 @@ class PegWorld:
         )
         mujoco.mj_forward(self.model, self.data)
         self.controller = ImpedanceController(self.model, self.data)
-        self._peg_m, self._box_m, self._floor_m = (
-            hull(peg_m),
-            np.concatenate([hull(p) for p in parts_m]),
-            hull(prism(1.4 * outline_m, -HOLE_DEPTH_M, 1e-4 - HOLE_DEPTH_M)),
-        )
+        self._peg_m = hull(peg_m)
+        self._box_m = np.concatenate([hull(p) for p in parts_m])
+        self._floor_m = hull(prism(1.4 * outline_m, -HOLE_DEPTH_M, 1e-4 - HOLE_DEPTH_M))
         self._push_m = task.push_m * np.exp(1j * rng.uniform(0, math.tau))
         self._pushing, self._peg = False, self.model.body("peg").id
         self._noise, self._offset = _NOISE * rng.uniform(0.3, 2), rng.normal(0, _NOISE / 2)
-        self.raw_wrenches: deque[Array] = deque(
-            maxlen=WINDOW
-        )  # in the sensor's frame, with the hand's weight
+        # In the sensor's frame, with the hand's weight.
+        self.raw_wrenches: deque[Array] = deque(maxlen=WINDOW)
         self.peak_force_n = 0.0
         self.step(WINDOW * STEP_S)
         self._zero = np.mean(self.raw_wrenches, 0) + self._offset
 
     def _lower(self, height_m: float) -> None:
         """Set the joints so that the tip starts at this height, with the tool upright."""
-        goal, jacobian = (
-            Pose(
-                self.tool.position_m * (1, 1, 0) + (0, 0, height_m + TIP_M[2]),
-                np.array([0.0, 1, 0, 0]),
-            ),
-            np.zeros((6, self.model.nv)),
+        goal = Pose(
+            self.tool.position_m * (1, 1, 0) + (0, 0, height_m + TIP_M[2]),
+            np.array([0.0, 1, 0, 0]),
         )
+        jacobian = np.zeros((6, self.model.nv))
         for _ in range(6):
             mujoco.mj_comPos(self.model, self.data)
             mujoco.mj_jacSite(

@@ -16,7 +16,7 @@ from tactile_sim.raster import coloured, render
 PERIOD_S, STEPS = 0.05, 100
 STEP_S = 0.005
 MAX_SPEED_M_S, MAX_TURN_RAD_S = 0.25, 1.2
-LENS = Intrinsics(330, 330, 159.5, 119.5, (320, 240))
+LENS = Intrinsics.centred(330, (320, 240))
 # The tool, the target, the other things, and the contents. Nothing but the target is red.
 _COLOURS = np.array([(205, 205, 210), (225, 45, 40), (150, 160, 140), (60, 130, 235)])
 TARGET = 1
@@ -75,9 +75,8 @@ class ToolWorld:
         self.data.qvel[:6] = *twist[:3], *(twist[3:] @ self.tool.rotation)
         self.simulate(round(duration_s / STEP_S))
         geoms = self.data.contact.geom
-        self.hit |= bool(
-            (self.model.geom_bodyid[geoms].sum(1) == 1).any()
-        )  # the tool and the world
+        # The tool and the world.
+        self.hit |= bool((self.model.geom_bodyid[geoms].sum(1) == 1).any())
 
     def simulate(self, steps: int) -> None:
         """Run the physics."""

@@ -116,10 +116,8 @@ class HeapCell(Workcell):
 
     def _take_away(self, index: int, fate: str) -> None:
         self.fates.setdefault(index, fate)
-        self.data.qpos[9 + 7 * index :][:3], self.data.qvel[9 + 6 * index :][:6] = (
-            (5 + index, 5, 5),
-            0,
-        )
+        self.data.qpos[9 + 7 * index :][:3] = (5 + index, 5, 5)
+        self.data.qvel[9 + 6 * index :][:6] = 0
         self.model.body_gravcomp[self._bodies[index]] = 1
 
     def _bodies_m(self) -> list[Array]:

@@ -89,11 +89,9 @@ def body_xml(link: Link = LINKS[0]) -> str:
         f'mass="{link.mass_kg}" conaffinity="0" rgba="0.85 0.85 0.88 1"/>'
     )
     if link.slides:
-        side, sign, along_m = (
-            link.name.removesuffix("_finger"),
-            link.axis[1],
-            TOOL_BEYOND_HAND_M - link.at_m[2],
-        )
+        side = link.name.removesuffix("_finger")
+        sign = link.axis[1]
+        along_m = TOOL_BEYOND_HAND_M - link.at_m[2]
         inner += (
             f'<geom name="{side}_pad" type="box" size="{_text(PAD_HALF_M)}" pos="0 '
             f'{sign * PAD_HALF_M[1]} {along_m}" '

@@ -104,10 +104,8 @@ class Workcell:
 
     def command_gripper(self, gap_m: float, effort_n: float) -> None:
         """Move the fingers, with at most that force on each, or with full force for 0."""
-        self._gap_goal_m, self._effort_n = (
-            min(max(gap_m, 0), robot.STROKE_M),
-            effort_n or _FULL_EFFORT_N,
-        )
+        self._gap_goal_m = min(max(gap_m, 0), robot.STROKE_M)
+        self._effort_n = effort_n or _FULL_EFFORT_N
 
     def step(self, duration_s: float) -> None:
         """Run the controllers and the physics."""

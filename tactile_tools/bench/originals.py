@@ -67,18 +67,14 @@ class PaperPointNet(nn.Module):
                 [gathered(values, members), gathered(places, members) - centres[:, :, None]], 3
             )
             levels.append((centres, layers(grouped).amax(2)))
-        above, values = (
-            torch.zeros(1, 1, 3),
-            self.whole(torch.cat(levels[-1], 2)).amax(1, keepdim=True),
-        )
+        above = torch.zeros(1, 1, 3)
+        values = self.whole(torch.cat(levels[-1], 2)).amax(1, keepdim=True)
         for layers, (places, skipped) in zip(self.up, reversed(levels), strict=True):
             squares, sources = nearest(places, above, min(3, above.shape[1]))
             weights = nn.functional.normalize(1 / (squares + 1e-8), 1, 2)
-            above, values = (
-                places,
-                layers(
-                    torch.cat([(gathered(values, sources) * weights[..., None]).sum(2), skipped], 2)
-                ),
+            above = places
+            values = layers(
+                torch.cat([(gathered(values, sources) * weights[..., None]).sum(2), skipped], 2)
             )
         return rigid_motion(points[:, :500], self.flow(values)[:, :500])
 

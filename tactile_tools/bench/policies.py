@@ -40,10 +40,8 @@ def feet() -> dict[str, Any]:
     """One reading of both feet, against only `predict` of the paper's forest."""
     profile = PadProfile.load("presstip")
     recordings = [SwayingBiped(profile, seed).recording(4000) for seed in range(900, 920)]
-    pads, forest = (
-        recordings[0][0],
-        FootTiltEstimator.fit([(p[:100], a[:100]) for p, a in recordings], "forest"),
-    )
+    pads = recordings[0][0]
+    forest = FootTiltEstimator.fit([(p[:100], a[:100]) for p, a in recordings], "forest")
     with one_core():
         fits_s = []
         for count in (2, 20):

@@ -39,10 +39,8 @@ class PadPart(Part):
     def __init__(self, source: Bag | Path, values: Mapping[str, Any], losses: Losses) -> None:
         self._losses, self._profile = losses, PadProfile.load(PadKind.among(values).pad_profile)
         if isinstance(source, Bag):
-            arrays, imus = (
-                self.arrays_in(source),
-                topics_named(source, "imu", "sensor_msgs/msg/Imu")[:1],
-            )
+            arrays = self.arrays_in(source)
+            imus = topics_named(source, "imu", "sensor_msgs/msg/Imu")[:1]
             self._messages = source.messages(
                 [*(f"/{a}/taxels".replace("/./", "/") for a in arrays), *imus],
                 TransformTree(),
@@ -94,10 +92,8 @@ class PadPart(Part):
                     ):
                         bag.write(f"/{name}", round(stamp_s * 1e9), result)
                         if name == "feet":
-                            feet, values = (
-                                result,
-                                (result.left_share, result.roll_rad, result.pitch_rad),
-                            )
+                            feet = result
+                            values = (result.left_share, result.roll_rad, result.pitch_rad)
                             table.writerow(
                                 [
                                     f"{stamp_s:.6f}",

@@ -92,10 +92,8 @@ class ToolFlowPart(_PolicyPart):
     def __init__(self, bag: Bag, values: Mapping[str, Any], losses: Losses) -> None:
         params = ToolFlowParameters.among(values)
         super().__init__(params.base_frame, losses)
-        self._policy, self._moments = (
-            ToolFlowPolicy(**params.values_of(ToolFlowSettings)),
-            bag_moments(bag, params, losses),
-        )
+        self._policy = ToolFlowPolicy(**params.values_of(ToolFlowSettings))
+        self._moments = bag_moments(bag, params, losses)
 
     def twists(self, bag: BagWriter) -> Iterator[tuple[float, Array, Array]]:
         for moment in self._moments:
@@ -119,10 +117,8 @@ class InsertionPart(_PolicyPart):
     def twists(self, bag: BagWriter) -> Iterator[tuple[float, Array, Array]]:
         for now, later in pairwise(self._senses):
             with self._losses.counting("The policy would have stopped"):
-                step, moved = (
-                    self._policy.act(now.seen),
-                    np.concatenate(now.tool.motion_to(later.tool)),
-                )
+                step = self._policy.act(now.seen)
+                moved = np.concatenate(now.tool.motion_to(later.tool))
                 bag.write(
                     "/multimodal_code",
                     round(now.stamp_s * 1e9),

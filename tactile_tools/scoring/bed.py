@@ -31,10 +31,8 @@ def _episode(
     policy: str, settings: BedSettings, recipe: Recipe[ClothCornerFinder], seed: int
 ) -> tuple[float, float, int]:
     cell, now_s = BedCell(seed), 0.0
-    before, maker = (
-        cell.world.coverage(),
-        BedMaker(settings, _highest_point if policy == "highest-point" else next_pull),
-    )
+    before = cell.world.coverage()
+    maker = BedMaker(settings, _highest_point if policy == "highest-point" else next_pull)
     maker.sense_tool(Pose(cell.tool_m), now_s)
     maker.start(now_s)
     while (twist := maker.step(now_s)) is not None:

@@ -40,17 +40,13 @@ def score_classifier(staging: Staging, seeds: Sequence[int]) -> dict[str, Any]:
     """Each heap also has two objects that were never shown. The masks are the segmenter's own."""
     catalogue = staging.catalogue
     rng = catalogue.generator(seeds[0])
-    shapes, paints = (
-        [catalogue.draw(rng) for _ in range(_OBJECTS)],
-        [Paint.random(rng) for _ in range(_OBJECTS)],
-    )
+    shapes = [catalogue.draw(rng) for _ in range(_OBJECTS)]
+    paints = [Paint.random(rng) for _ in range(_OBJECTS)]
     with TemporaryDirectory() as scratch:
         for number, (shape, paint) in enumerate(zip(shapes, paints, strict=True)):
             write_pictures(Path(scratch, "objects", str(number)), shape, paint, rng)
-        job, began_s = (
-            Job("classifier", Path(scratch), (Path(scratch, "objects"),)),
-            time.monotonic(),
-        )
+        job = Job("classifier", Path(scratch), (Path(scratch, "objects"),))
+        began_s = time.monotonic()
         train_classifier(job)
         training_s, classifier = time.monotonic() - began_s, ObjectClassifier(job.model_file)
     segmenter, counts = ObjectSegmenter(), Counter[str]()

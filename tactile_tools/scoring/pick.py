@@ -37,12 +37,10 @@ class _Trial:
     def __init__(
         self, settings: PickSettings, limits: GateLimits, planner: GraspPlanner, seed: int
     ) -> None:
-        self.cell, self.picker, self._planner, self._limits = (
-            HeapCell(seed, objects=_HEAP),
-            Picker(settings),
-            planner,
-            limits,
-        )
+        self.cell = HeapCell(seed, objects=_HEAP)
+        self.picker = Picker(settings)
+        self._planner = planner
+        self._limits = limits
         self._gels = {
             side: TactileProcessor(
                 "gelsight_mini", self.cell.fingertips[side].frame(self.cell.data)

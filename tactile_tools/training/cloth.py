@@ -68,10 +68,8 @@ def _recorded(job: Job) -> Columns:
             interpolation=cv2.INTER_NEAREST_EXACT,
         )
         if len(marks_px := red_marks_px(rgb)) and small_m.any():
-            corners_px, lens = (
-                np.full((MAX_CORNERS, 2), np.nan),
-                camera.resized(depth_m.shape[::-1], _SIZE_PX),
-            )
+            corners_px = np.full((MAX_CORNERS, 2), np.nan)
+            lens = camera.resized(depth_m.shape[::-1], _SIZE_PX)
             corners_px[: len(marks_px)] = (marks_px + 0.5) * _SIZE_PX / depth_m.shape[::-1] - 0.5
             regions = np.full(small_m.shape, UNKNOWN_REGIONS, np.uint8)
             rows.append(

@@ -19,16 +19,12 @@ def train_foot_edge(job: Job) -> dict[str, Any]:
     profile = PadProfile.load(PadKind.from_mapping(job.settings).pad_profile)
     if not (found := list(sources(job.data, "edge", job.only))):
         raise TactileError("Give recordings with labelled edges.")
-    recordings, groups = (
-        [edge_recording(source, profile) for source in found],
-        group_names(found, job.split),
-    )
+    recordings = [edge_recording(source, profile) for source in found]
+    groups = group_names(found, job.split)
 
     def fitted(rows: Any, method: str) -> EdgeEstimator:
-        loads, directions = (
-            np.concatenate([recordings[n][0] for n in rows]),
-            [d for n in rows for d in recordings[n][1]],
-        )
+        loads = np.concatenate([recordings[n][0] for n in rows])
+        directions = [d for n in rows for d in recordings[n][1]]
         return EdgeEstimator.fit(loads, directions, profile, method, job.seed)
 
     model = fitted(range(len(found)), chosen := job.architecture or METHODS[0])

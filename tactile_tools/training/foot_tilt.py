@@ -134,10 +134,8 @@ def _experiment(
 def train_foot_tilt(job: Job) -> dict[str, Any]:
     """Score with whole recordings held out, and then fit on all of them."""
     options, method = _Options.from_mapping(job.settings), job.architecture or METHODS[0]
-    profile, found = (
-        PadProfile.load(options.pad_profile),
-        list(sources(job.data, "orientation", job.only)),
-    )
+    profile = PadProfile.load(options.pad_profile)
+    found = list(sources(job.data, "orientation", job.only))
     recordings = [tilt_recording(source, profile) for source in found]
     for number in range(
         (0 if job.data else _SIMULATED) if job.simulated is None else job.simulated

@@ -69,10 +69,8 @@ def gather_steps(job: Job, options: PegData, senses: Sequence[str], losses: Loss
     ]
     job.claim(*(part["moved_m"] for part in parts))
     if job.simulated:
-        task, kept = (
-            PegTask(**options.values_of(PegTask)),
-            (*USUAL_SENSES, *{"depth"} & set(senses)),
-        )
+        task = PegTask(**options.values_of(PegTask))
+        kept = (*USUAL_SENSES, *{"depth"} & set(senses))
         key = hashlib.sha256(repr((task, kept)).encode()).hexdigest()[:12]
         seeds = range(job.seed * 10**6, job.seed * 10**6 - (-job.simulated // SHARD_STEPS))
         make = partial(simulated_steps, task, kept)

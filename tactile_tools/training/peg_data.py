@@ -39,9 +39,8 @@ def _episode(env: PegEnv, rng: np.random.Generator) -> list[Step]:
             0, tremor_m, 3
         ) * (1, 1, 0.5)
         meant_m, tool, mount = world.demonstrated_m(), world.tool, world.camera.mount
-        world.camera = WristCamera(
-            rng
-        )  # a new look for every image, or episodes could be learnt by heart
+        # A new look for every image, or episodes could be learnt by heart.
+        world.camera = WristCamera(rng)
         later, _, seated, late, _ = env.step(wanted_m)
         tools = (tool, world.tool)
         flow = kinematic_flow(seen["depth_m"], lens, [pose @ mount for pose in tools], tools)
@@ -108,10 +107,8 @@ def _paired(recording: BagSenses, topics: SenseTopics, lens: Intrinsics | None) 
     for now, later in pairwise(recording):
         if not 0 < later.stamp_s - now.stamp_s < 3 * PERIOD_S:
             continue
-        flow, share = (
-            np.full((FLOW_PX, FLOW_PX, 2), np.nan),
-            PERIOD_S / (later.stamp_s - now.stamp_s),
-        )
+        flow = np.full((FLOW_PX, FLOW_PX, 2), np.nan)
+        share = PERIOD_S / (later.stamp_s - now.stamp_s)
         if lens:
             cameras = [
                 recording.tree.lookup(topics.base_frame, now.frame_id, s.stamp_s)
