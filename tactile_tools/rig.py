@@ -44,7 +44,7 @@ NODE_TYPES = {
     "simulated_gel": "tactile_sim.gel.node:SimulatedGelDriver",
     "simulated_gripper": "tactile_sim.gel.node:SimulatedGripper",
 }
-_GLOBAL_TOPICS = ("clock", "tf", "tf_static", "diagnostics")
+GLOBAL_TOPICS = ("clock", "tf", "tf_static", "diagnostics")
 _COMPRESSED = {
     "image_topic": "/compressed",
     "color_topic": "/compressed",
@@ -188,7 +188,7 @@ def isolated(rig: Rig) -> Rig:
     """The same where it cannot reach a robot on the domain: even its /clock and /tf are its own."""
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     namespace = f"tactile_{uuid4().hex[:8]}"
-    remaps = [f"/{topic}:=/{namespace}/{topic}" for topic in _GLOBAL_TOPICS]
+    remaps = [f"/{topic}:=/{namespace}/{topic}" for topic in GLOBAL_TOPICS]
     nodes = [replace(node, remaps=node.remaps + remaps) for node in rig.nodes]
     return Rig(nodes, replace(rig.options, namespace=namespace))
 

@@ -4,20 +4,26 @@ import shlex
 from support import ROOT
 
 from tactile_tools.cli import build_parser
-from tactile_tools.manual import parameter_reference
+from tactile_tools.manual import node_reference
 from tactile_tools.rig import load_rig
 
-PAGES = {page: page.read_text() for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+PAGES = {page: page.read_text() for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md"))}
 
 
-def test_the_parameter_page_is_current():
-    assert PAGES[ROOT / "docs" / "parameters.md"] == parameter_reference()
+def test_the_page_of_nodes_is_current():
+    assert PAGES[ROOT / "docs" / "nodes.md"] == node_reference()
 
 
 def test_links_lead_somewhere():
     for page, text in PAGES.items():
         for target in re.findall(r"\]\((?!http)([^)#]+)", text):
             assert (page.parent / target).exists(), (page, target)
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", text):
+            titles = re.findall(r"^#+ (.*)", (page.parent / (target or page)).read_text(), re.M)
+            assert anchor in (re.sub(r"[^\w-]", "", t.lower().replace(" ", "-")) for t in titles), (
+                page,
+                anchor,
+            )
 
 
 def test_documented_commands_parse_and_their_rigs_load():

@@ -1,6 +1,5 @@
 """Cameras are emulated at sysfs, udev and cv2.VideoCapture; the R1.5 at its HTTP stream."""
 
-import shutil
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,116 +9,23 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
+from cameras import FPS, VIEW, ZOOM, Bus
 from sensor_msgs.msg import Image
-from support import gel, refusal, tactile, write_folder
+from support import refusal, tactile, write_folder
 
 from tactile_core.errors import TactileError
 from tactile_core.images import encode_jpeg, image_rgb
 from tactile_core.profiles import SensorProfile
 from tactile_core.stamps import seconds
-from tactile_drivers.gel import discovery
 from tactile_drivers.gel.digit import DigitSource
 from tactile_drivers.gel.mjpeg import read_part
 from tactile_drivers.gel.uvc import UvcSource
 from tactile_drivers.reader import Reader
 
-VIEW = gel().frame(None)
-WIDTH = cv2.CAP_PROP_FRAME_WIDTH
-HEIGHT = cv2.CAP_PROP_FRAME_HEIGHT
-FPS = cv2.CAP_PROP_FPS
-ZOOM = cv2.CAP_PROP_ZOOM
-
-
-class Bus:
-    """USB cameras that can be plugged, unplugged and made to misbehave."""
-
-    def __init__(self, root):
-        self.root, self.units, self.count = root, {}, 0
-        (root / "dev").mkdir()
-
-    def plug(self, serial, product="DIGIT", usb_id=("2833", "0209"), firmware="0200", jpeg=None):
-        unit = SimpleNamespace(serial=serial, firmware=firmware, jpeg=jpeg, fault=None, nodes=[])
-        unit.settings = {WIDTH: 3280, HEIGHT: 2464} if jpeg else {WIDTH: 640, HEIGHT: 480}
-        usb = self.root / f"usb{self.count}"
-        (usb / "1.0").mkdir(parents=True)
-        names = ("serial", "product", "idVendor", "idProduct", "bcdDevice")
-        for name, value in zip(names, (serial, product, *usb_id, firmware), strict=True):
-            (usb / name).write_text(f"{value}\n")
-        for index in (1, 0):  # the metadata node comes first, to catch a driver that takes it
-            node = self.root / "class" / f"video{self.count}"
-            node.mkdir(parents=True)
-            (node / "index").write_text(f"{index}\n")
-            (node / "device").symlink_to(usb / "1.0")
-            (self.root / "dev" / node.name).touch()
-            unit.nodes.append(str(self.root / "dev" / node.name))
-            self.count += 1
-        self.units[unit.nodes[1]] = unit
-        return unit
-
-    def unplug(self, unit):
-        unit.fault = "gone"
-        del self.units[unit.nodes[1]]
-        for node in unit.nodes:
-            shutil.rmtree(self.root / "class" / node.rpartition("/")[2])
-
-    def list_devices(self, **_):
-        return [
-            {"DEVNAME": node, "ID_VENDOR": "Facebook", "ID_MODEL": "DIGIT"}
-            | {"ID_REVISION": unit.firmware, "ID_SERIAL_SHORT": unit.serial}
-            for unit in self.units.values()
-            for node in unit.nodes
-        ]
-
-
-class Capture:
-    def __init__(self, unit):
-        self.unit, self.count = unit, 0
-
-    def isOpened(self):
-        return self.unit is not None
-
-    def set(self, key, value):
-        if key in (WIDTH, HEIGHT):
-            if self.unit.jpeg:
-                return True  # a Mini has one mode, and says nothing
-            self.unit.settings[FPS] = 60
-        self.unit.settings[key] = value
-        return True
-
-    def get(self, key):
-        return (
-            1e3 * (time.monotonic() - 0.02)
-            if key == cv2.CAP_PROP_POS_MSEC
-            else self.unit.settings[key]
-        )
-
-    def read(self):
-        time.sleep(0.005)
-        self.count += 1
-        while self.unit.fault == "hang":
-            time.sleep(0.01)
-        if self.unit.fault == "gone":
-            return False, None
-        if self.unit.jpeg:
-            assert self.unit.settings[cv2.CAP_PROP_CONVERT_RGB] == 0
-            return True, np.frombuffer(self.unit.jpeg, np.uint8)[None]
-        bgr = cv2.resize(VIEW[..., ::-1], (int(self.get(WIDTH)), int(self.get(HEIGHT))))
-        if self.unit.fault == "tear" and self.count % 3 == 0:
-            return True, np.roll(bgr, 90, 1)
-        return True, bgr // 8 if self.count < 20 else bgr
-
-    def release(self):
-        self.unit = None
-
 
 @pytest.fixture
 def bus(tmp_path, monkeypatch):
-    bus = Bus(tmp_path)
-    monkeypatch.setattr(discovery, "SYSFS", tmp_path / "class")
-    monkeypatch.setattr(discovery, "DEV", tmp_path / "dev")
-    monkeypatch.setattr(cv2, "VideoCapture", lambda path, *_: Capture(bus.units.get(path)))
-    monkeypatch.setattr("pyudev.Context", lambda: bus)
-    return bus
+    return Bus(tmp_path).install(monkeypatch)
 
 
 def first_frame(source):

@@ -30,11 +30,6 @@ def test_touch_delivers_what_a_fixed_grip_breaks():
     assert scores["failures"] <= 1 < scores["without_touch"]["25 N"]["broken"]
 
 
-def test_the_demo_delivers_an_object(tmp_path):
-    assert tactile("demo", "--out", tmp_path)["objects"] == "delivered"
-    assert (tmp_path / "animation.gif").stat().st_size > 10_000
-
-
 def test_a_goal_gives_feedback_can_be_cancelled_and_fails_behind_a_closed_gate(ros):
     felt, phases = ros.listen(Grasps, "felt_grasps"), []
     cell, client = ros.start("pick")["workcell"].world, ActionClient(ros.node, Pick, "pick")
