@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from sensor_msgs.msg import Image, PointCloud2
+from sensor_msgs.msg import CompressedImage, Image, PointCloud2
 from support import DATA, needs_data
 
 from tactile_core.clouds import cloud_points
-from tactile_core.depth import message_depth_m
+from tactile_core.depth import encode_depth, message_depth_m
 from tactile_core.errors import TactileError
 from tactile_core.geometry import Pose
 from tactile_core.messages import cloud_message, header, image_message
@@ -311,3 +311,16 @@ def test_a_missing_realsense_is_reported_and_looked_for_again(ros):
     pytest.importorskip("pyrealsense2")
     ros.start("realsense", serial="0123")
     ros.wait_for_status("realsense", "Cannot find 0123")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_depth_survives_compression(seed):
+    rng = np.random.default_rng(seed)
+    nearest_m = rng.uniform(0.05, 2)
+    depth_m = rng.uniform(nearest_m, 3 * nearest_m, (30, 40)).astype(np.float32)
+    depth_m[0, :4] = 0, np.nan, np.inf, -1
+    form = "32FC1; compressedDepth png"
+    back_m = message_depth_m(CompressedImage(format=form, data=encode_depth(depth_m)))
+    assert not back_m[0, :4].any()
+    assert np.allclose(back_m[1:], depth_m[1:], rtol=4e-4)
+    assert not message_depth_m(CompressedImage(format=form, data=encode_depth(0 * back_m))).any()

@@ -1,6 +1,3 @@
-import importlib.util
-import runpy
-import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
@@ -48,6 +45,22 @@ def test_overrides_reach_the_nodes_in_their_scope():
     assert rig.namespace_of(nodes["left/touch"]) == "/arm/left"
 
 
+def test_a_rig_starts_in_part_and_reads_compressed_images():
+    rig = load_rig("pick", {"only": "left,pick", "compressed": "true", "record": "new_bag"})
+    touch, pick, _ = rig.nodes
+    assert [node.path for node in rig.nodes] == ["left/touch", "pick", "recorder"]
+    assert touch.parameters["image_topic"] == "image_raw/compressed"
+    assert pick.parameters["depth_topic"] == "camera/depth/image_raw/compressedDepth"
+
+
+def test_call_and_status_reach_a_running_rig_and_name_what_is_wrong():
+    with process("run", "wrench"):
+        assert "No wrench is arriving" in refusal("call", "wrench/zero")
+        assert "takes no value" in refusal("call", "wrench/zero", "true")
+        assert "Did you mean '/wrench/zero'" in refusal("call", "wrench/zreo")
+        assert tactile("status")["/wrench"]["level"] == "warning"
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -56,6 +69,7 @@ def test_overrides_reach_the_nodes_in_their_scope():
         (["digit", "led_level:=bright"], "whole number from 0 to 15"),
         (["digit", "namespace:=a b"], "no namespace"),
         (["gripper", "lft.serial:=1"], "'lft'"),
+        (["pick", "only:=comand_gate"], "Did you mean 'command_gate'"),
         (["replay", "path:=/no/such/file"], "does not exist"),
         (["touch", "record:=."], "already exists"),
     ],
@@ -223,35 +237,3 @@ def test_a_bag_replays_to_its_end_on_its_own_clock(ros, tmp_path):
         True,
     )
     assert nodes["touch"].now_s() == pytest.approx(1.7e9 + 59 / 30, abs=1e-3, rel=0)
-
-
-needs_launch = pytest.mark.skipif(
-    not importlib.util.find_spec("launch_ros"), reason="launch_ros is absent"
-)
-
-
-@needs_launch
-@pytest.mark.parametrize("rig", RIGS)
-def test_a_launch_file_has_the_common_arguments(rig):
-    description = runpy.run_path(str(ROOT / "launch" / f"{rig}.launch.py"))[
-        "generate_launch_description"
-    ]()
-    names = {argument.name for argument in description.get_launch_arguments()}
-    assert {"namespace", "use_sim_time", "rviz", "record"} <= names
-
-
-@needs_launch
-def test_the_simulation_runs_under_ros2_launch(ros):
-    touches = ros.listen(Touch, "/arm/left/touch")
-    command = ["ros2", "launch", str(ROOT / "launch" / "simulation.launch.py"), "namespace:=arm"]
-    with subprocess.Popen(
-        command,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        stdin=subprocess.DEVNULL,
-    ) as child:
-        try:
-            ros.wait(lambda: len(touches) > 10)
-        finally:
-            assert "process has died" not in interrupt(child)

@@ -71,6 +71,11 @@ class Feature:
         """The same input by topic, stamped by `stamp_s`."""
         raise NotImplementedError
 
+    @property
+    def eval_arguments(self) -> list[str]:
+        """Each `name:=value` that `tactile eval` needs."""
+        return [*(f"{name}:={value}" for name, value in self.values.items()), *self.offline]
+
     def stamp_s(self, index: int) -> float:
         """When that input was taken."""
         return 100 + index / self.rate_hz

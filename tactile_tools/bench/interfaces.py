@@ -29,7 +29,7 @@ def _python_ms(feature: Feature) -> float:
         return mean_ms(lambda *_: feature.call(next(count)), range(_INPUTS // 3))
 
 
-def _node_figures(feature: Feature) -> dict[str, float]:
+def node_figures(feature: Feature, inputs: int = _INPUTS) -> dict[str, float]:
     """Each input goes once the last is answered, and is timed from its sending to its answer."""
     rig, delays_s = lone_rig(NodeSpec(feature.node, feature.node, feature.values)), list[float]()
     with Graph() as graph, node_child(rig, rig.nodes[0]) as process:
@@ -44,7 +44,7 @@ def _node_figures(feature: Feature) -> dict[str, float]:
         )
         outputs = {name: probe.publisher(type(sent), name) for name, sent in feature.messages(0)}
         index = 0
-        while len(delays_s) < _INPUTS and time.monotonic() - process.began_s < _PATIENCE_S:
+        while len(delays_s) < inputs and time.monotonic() - process.began_s < _PATIENCE_S:
             messages, index = list(feature.messages(index)), index + 1
             answers_s.clear()
             sent_s = time.monotonic()
@@ -70,8 +70,7 @@ def eval_figures(feature: Feature, count: int) -> dict[str, float]:
     """`tactile eval` on that many inputs, start-up included."""
     with TemporaryDirectory() as folder:
         bag = recorded(feature, count, Path(folder, "in"))
-        values = [f"{name}:={value}" for name, value in feature.values.items()]
-        words = ("eval", str(bag), "--out", f"{folder}/out", *values, *feature.offline)
+        words = ("eval", str(bag), "--out", f"{folder}/out", *feature.eval_arguments)
         return {"inputs": count, **timed_command(*words)}
 
 
@@ -80,12 +79,12 @@ def feature_figures(name: str) -> dict[str, Any]:
     kind, large = FEATURES[name], dict[str, Any]()
     with TemporaryDirectory() as scratch:
         feature = kind(1.0, Path(scratch))
-        usual = {"python_ms": _python_ms(feature), "node": _node_figures(feature)}
+        usual = {"python_ms": _python_ms(feature), "node": node_figures(feature)}
         for figures, times in ((usual, 1), (large, 10)) if kind.recorded else ():
             figures["eval"] = eval_figures(feature, times * kind.recorded)
         if kind.zooms:
             feature = kind(_TEN_TIMES_ZOOM, Path(scratch))
-            large |= {"python_ms": _python_ms(feature), "node": _node_figures(feature)}
+            large |= {"python_ms": _python_ms(feature), "node": node_figures(feature)}
     return {"usual": usual, "ten_times": large}
 
 

@@ -1,0 +1,22 @@
+"""The benchmarks run, and feed what they time with input that it accepts. Nothing is timed here."""
+
+import pytest
+from support import tactile
+
+from tactile_tools.bench.features import FEATURES
+from tactile_tools.bench.interfaces import node_figures, recorded, resting_figures
+
+
+@pytest.mark.parametrize("name", FEATURES)
+def test_a_feature_answers_through_each_interface(tmp_path, name):
+    feature = FEATURES[name](1.0, tmp_path)
+    assert feature.call(0) is not None
+    assert node_figures(feature, inputs=3)["ms"] > 0
+    if feature.recorded:
+        bag = recorded(feature, 12, tmp_path / "bag")
+        summary = tactile("eval", bag, "--out", tmp_path / "out", *feature.eval_arguments)
+        assert tactile("inspect", tmp_path / "out" / "bag")["messages"] >= 8, summary
+
+
+def test_a_node_at_rest_is_measured():
+    assert resting_figures("pad_replay")["memory_mb"] > 20
