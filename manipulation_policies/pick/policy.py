@@ -18,10 +18,10 @@ from tactile_perception.grasping.results import CENTRE_ABOVE_TIPS_M, Grasp
 
 MAX_AGE_S = 0.25
 _FEEL_M_S, _CREEP_M_S, _DESCEND_M_S = 0.02, 0.035, 0.12
-_STANDOFF_M, _TEST_LIFT_M = 0.035, 0.022
+_STANDOFF_M, _TEST_LIFT_M, _SWING_M = 0.035, 0.037, 0.1
 _SHORT_M = 0.008  # a hand that is stopped this near its goal still closes
 _TRIED_M = 0.015
-_LOOKS, _LOOK_WITHIN_S = 3, 3.0
+_LOOKS, _LOOK_WITHIN_S, _GENTLE_LIFTS = 3, 3.0, 2
 _FORCE_OVER_S, _WEIGH_S, _FIRMER_S = 0.04, 0.25, 0.2
 _BRUSH_N = 1.5  # the least force that is surely contact
 _Motion = Generator[Array, None, bool]
@@ -76,6 +76,7 @@ class Picker(Episode):
         self._grasps: Sequence[Grasp] | None = None
         self._now_s = self._step_s = self._look_s = self._load_n = self._slipped_s = 0.0
         self._holding, self._lifted_from_m = False, math.inf
+        self._lifts = 0  # since the last delivery
         self._must_do = False  # no other grasp is left to try
 
     def sense_tool(self, tool: Pose, stamp_s: float) -> None:
@@ -171,6 +172,7 @@ class Picker(Episode):
             yield from self._go(goal_m, self.settings.speed_m_s)
         if not self._holding:
             return "failed: the object fell"
+        self._lifts = 0
         yield from self._put_down(place_m)
         yield from self._return(place_m, travel_m)
         return "succeeded"
@@ -247,12 +249,12 @@ class Picker(Episode):
         return quality >= self.settings.min_felt_quality or (self._must_do and quality > 0)
 
     def _lift(self, travel_m: float) -> _Motion:
-        self.phase, self._holding = "lifting", True
+        self.phase, self._holding, self._lifts = "lifting", True, self._lifts + 1
         self._load_n = self._weight_n = self._slipped_s = 0.0
         self._lifted_from_m = self._tool.position_m[2]
-        yield from self._go(self._tool.position_m + (0, 0, _TEST_LIFT_M + 0.015), _CREEP_M_S)
+        yield from self._go(self._tool.position_m + (0, 0, _TEST_LIFT_M), _CREEP_M_S)
         yield from self._wait(_WEIGH_S)
-        self._load_n = self._weight_n = max(-self._up_n, 0.0)
+        self._load_n = self._weight_n = max(-self._up_n, self._weight_n)
         self.phase = "carrying"
         return (
             yield from self._go(
@@ -263,12 +265,13 @@ class Picker(Episode):
     def _put_down(self, place_m: Array) -> _Motion:
         self.phase = "placing"
         lowest_m = place_m[2] + self.settings.tool_to_tips_m + 0.003
-        near_m = max(self._lifted_from_m, lowest_m) + _STANDOFF_M
-        yield from self._go(
-            self._at_height(min(near_m, self._tool.position_m[2])),
-            _DESCEND_M_S * 2,
-            stop=lambda: self._up_n > self.settings.guard_n / 2,
-        )
+        taken_m = max(self._lifted_from_m, lowest_m)
+        # A long object may have swung down, and then meets the surface early.
+        for above_m, speed_m_s in ((_SWING_M, _DESCEND_M_S * 2), (_STANDOFF_M, _DESCEND_M_S / 2)):
+            goal_m = self._at_height(min(taken_m + above_m, self._tool.position_m[2]))
+            yield from self._go(
+                goal_m, speed_m_s, stop=lambda: self._up_n > self.settings.guard_n / 2
+            )
         yield from self._go(
             self._at_height(lowest_m),
             _CREEP_M_S,
@@ -294,6 +297,8 @@ class Picker(Episode):
             return
         if self.phase == "lifting":  # in fast moves, the hand's own inertia would pass for load
             self._load_n = max(self._load_n, -self._up_n)
+            if self._lifts > _GENTLE_LIFTS:  # what keeps slipping out is heavy, and not just pinned
+                self._weight_n = self._load_n
         if self.phase != "placing" and not all(
             finger.touching and not finger.slipping for finger in self.fingers.values()
         ):

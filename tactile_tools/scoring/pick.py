@@ -27,7 +27,7 @@ _FEELING = ("closing", "judging", "lifting", "carrying", "placing")
 @dataclass(frozen=True)
 class _Baselines(Parameters):
     fixed_grips_n: tuple[float, ...] = parameter(
-        (6.0, 7.0, 8.0, 12.0), "The forces tried without touch.", unit="N", limits=(0.1, 40)
+        (7.0, 8.0, 8.5), "The forces tried without touch.", unit="N", limits=(0.1, 40)
     )
 
 
