@@ -21,6 +21,7 @@ def specimen(kind: str, scratch: Path) -> NodeSpec:
         "pad_replay": {"path": str(log)},
         "recorder": {"bag": str(scratch / "bag"), "exclude": "."},
         "tool_flow": {"tool_flow_model": "pour-6d"},
+        "insertion": {"peg_model": "simulated"},
         "bed_maker": {"bed_m": (-0.35, 0.35, -0.25, 0.25, 0.0)},
         "workcell": {"heap": 1},
         "command_gate": {

@@ -113,7 +113,7 @@ def test_my_robot(ros, reader):
 def test_my_bags(reader):
     write_bag(reader.folder / "my_bag", [rgb for rgb, _ in toured(profile="digit")[:60]])
     printed = reader.follow("my_bags")
-    assert float(re.search(r" accuracy: ([\d.]+)", printed)[1]) > 0.8
+    assert float(re.search(r" accuracy: ([\d.]+)", printed)[1]) > 0.9
 
 
 def test_my_policy(ros, reader):

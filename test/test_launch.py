@@ -1,6 +1,7 @@
 """Every launch file under the real `ros2 launch`. No wheel has it, so these skip without ROS."""
 
 import runpy
+import signal
 import socket
 import subprocess
 
@@ -35,7 +36,9 @@ def test_every_node_of_a_launch_file_comes_up_and_ends_cleanly(ros, tmp_path, de
     for node in load_rig(rig).nodes:
         needed = specimen(node.kind, tmp_path).plain_parameters
         if node.kind != "workcell":
-            given |= {f"{node.path}.{n}": v for n, v in needed.items() if n not in node.parameters}
+            given |= {
+                f"{node.path}.{n}": v for n, v in needed.items() if not node.parameters.get(n)
+            }
     if rig == "replay":
         given["path"] = write_folder(tmp_path / "frames", [toured()[0][0]] * 200)
     if rig == "gelsight_r15":
@@ -48,6 +51,9 @@ def test_every_node_of_a_launch_file_comes_up_and_ends_cleanly(ros, tmp_path, de
         stderr=subprocess.STDOUT,
         text=True,
         stdin=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # background jobs ignore it
     ) as child:
         try:
             ros.wait(lambda: nodes <= {status.name for status in ros.statuses()})

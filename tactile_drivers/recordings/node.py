@@ -51,7 +51,7 @@ class Recorder(TactileNode[RecorderParameters]):
         self._count = 0
         self.discover()
         self.every(0.1, self.discover)
-        self.every(1.0, partial(self._store, BagWriter.flush))
+        self.every(1.0, lambda: self._store(BagWriter.flush))
 
     def discover(self) -> None:
         """Subscribe to topics that have appeared, and stop before the disk is full."""
