@@ -9,10 +9,8 @@ from tactile_tools.rig import NodeSpec
 def specimen(kind: str, scratch: Path) -> NodeSpec:
     """With its optional topics turned on. Its files are in `scratch`, and it opens no device."""
     absent, log = str(scratch / "absent"), scratch / "pads.csv"
-    log.write_text(
-        ",".join(["time_s", *(f"s_{foot}_{n}" for foot in (1, 2) for n in range(16))])
-        + f"\n0{',0' * 32}\n"
-    )
+    names = ",".join(f"s_{foot}_{channel}" for foot in (1, 2) for channel in range(16))
+    log.write_text(f"time_s,{names}\n" + "".join(f"{n}{',0' * 32}\n" for n in range(60)))
     values: dict[str, dict[str, Any]] = {
         "gel_driver": {"serial": "absent", "parent_frame": "tool0"},
         "realsense": {"serial": "absent"},

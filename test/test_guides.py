@@ -56,6 +56,8 @@ class Reader:
         child = subprocess.Popen(["bash", "-c", line], **self.options)
         rigs.callback(child.kill)
         if "tactile run" in line:
+            seen = len(self.ros.statuses())  # the workcell may be the reader's robot
+            self.ros.wait(lambda: any(s.name != "/workcell" for s in self.ros.statuses()[seen:]))
             rigs.callback(self.end, child, time.monotonic() + RIG_RUNS_S)
             return
         child.stdin.write("\n\n")  # for any prompts
