@@ -45,6 +45,7 @@ class Reader:
                         (self.folder / title.removeprefix("# ")).write_text(content)
                     for line in text.splitlines() if kind == "sh" else ():
                         self.type(line, rigs)
+        assert "level: error" not in self.printed
         return self.printed
 
     def type(self, line, rigs):
@@ -69,7 +70,7 @@ class Reader:
     def end(self, rig, end_s):
         self.ros.wait(lambda: time.monotonic() > end_s)
         assert rig.poll() is None, rig.communicate()[0]
-        assert "[ERROR]" not in (output := interrupt(rig)), output
+        interrupt(rig)
 
 
 @pytest.fixture
