@@ -10,6 +10,7 @@ from tactile_core.pads import PadProfile
 from tactile_perception.pads.contact import PadAnalyser
 from tactile_perception.pads.tilt import FootTiltEstimator
 from tactile_sim.feet import SwayingBiped
+from tactile_sim.peg.camera import SIDE_PX
 from tactile_tools.bench.features import Insertion, ToolFlow
 from tactile_tools.bench.originals import PaperPointNet, ReleasedEncoders
 from tactile_tools.bench.timing import compared, mean_ms, one_core
@@ -28,8 +29,8 @@ def tool_flow() -> dict[str, Any]:
 
 
 def peg() -> dict[str, Any]:
-    """From a VGA frame, wrenches and motion to a displacement."""
-    feature, encoders = Insertion(1.0, Path()), ReleasedEncoders().eval()
+    """From the wrist camera's frame, wrenches and motion to a displacement."""
+    feature, encoders = Insertion(SIDE_PX / 640, Path()), ReleasedEncoders().eval()
     with one_core(), torch.inference_mode():
         ours = {"ms": mean_ms(lambda index, _: feature.call(index), range(200))}
         theirs_ms = mean_ms(lambda image, _: encoders(image), [torch.rand(1, 3, 128, 128)] * 50)
