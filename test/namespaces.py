@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -56,6 +57,9 @@ def two_hosts():
             ]
         for step in steps:
             subprocess.run(["ip", *step.split()], check=True)
+        for name in hosts.names:  # DDS lists the interfaces once, and skips one that is not yet up
+            while b"state UP" not in subprocess.check_output(["ip", "-n", name, "link"]):
+                time.sleep(0.1)
         yield hosts
     finally:
         for host, name in enumerate(hosts.names):

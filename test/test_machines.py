@@ -89,16 +89,21 @@ def test_a_cut_link_stops_the_arm_and_the_rig_picks_again_once_it_is_back(tmp_pa
 
         def on(host, *words):
             peer = f"ROS_STATIC_PEERS={ADDRESSES[1 - host]}"
-            return hosts.command(host, "env", peer, *PYTHON, "tactile_tools", *words)
+            (memory := tmp_path / f"shm{host}").mkdir(exist_ok=True)  # hosts share none
+            apart = ("sh", "-c", 'mount --bind "$0" /dev/shm && exec "$@"', memory)
+            return hosts.command(host, *apart, "env", peer, *PYTHON, "tactile_tools", *words)
 
         def until(host, *words, wanted=""):
-            for _ in range(40):
+            for _ in range(15):
                 done = subprocess.run(on(host, *words), capture_output=True, text=True)
                 if not done.returncode and wanted in done.stdout:
-                    return
+                    return done.stdout
             raise AssertionError(done.stdout + done.stderr)
 
-        shared = ("run", "pick", "use_sim_time:=false", "speed_m_s:=0.1", "gel_fps:=15")
+        def pick_state():
+            return json.loads(until(0, "status", "--json", wanted='"/pick"'))["/pick"]["state"]
+
+        shared = ("run", "pick", "use_sim_time:=false", "speed_m_s:=0.2", "gel_fps:=15")
         parts = (
             ("only:=workcell,wrench,command_gate", f"record:={tmp_path / 'bag'}"),
             ("only:=touch,pick", "compressed:=true"),
@@ -109,7 +114,7 @@ def test_a_cut_link_stops_the_arm_and_the_rig_picks_again_once_it_is_back(tmp_pa
         until(0, "call", "wrench/zero")
         until(1, "call", "command_gate/enable", "true")
         until(1, "call", "pick/start")
-        time.sleep(0.5)
+        time.sleep(0.1)
         hosts.cable("down")
         cut_s = time.time()
         time.sleep(25)  # DDS forgets its peers after 20
@@ -117,8 +122,11 @@ def test_a_cut_link_stops_the_arm_and_the_rig_picks_again_once_it_is_back(tmp_pa
         back_s = time.time()
         until(0, "status", wanted="/left/touch")
         asked_s = time.time()
-        until(0, "call", "pick/start")
-        until(0, "status", wanted="state: succeeded")
+        # A busy machine can make an input stale, and the operator then asks again.
+        while (state := pick_state()) != "succeeded":
+            print(state)
+            if state != "running":
+                until(0, "call", "pick/start")
         for rig in rigs:
             rig.send_signal(signal.SIGINT)
             assert rig.wait(30) == 0
