@@ -15,6 +15,7 @@ _PATIENCE_S = 8.0  # discovery can take seconds, most of all across hosts
 _ROUND_S = 1.5  # every node reports once a second
 _KINDS = {"std_srvs/srv/Trigger": Trigger, "std_srvs/srv/SetBool": SetBool}
 _LEVELS = {DiagnosticStatus.OK: "ok", DiagnosticStatus.WARN: "warning"}
+_SILENT = {"level": "silent", "message": "It is on the graph, but no report of its name came."}
 
 
 def _node(graph: Graph) -> Node:
@@ -54,7 +55,7 @@ def call_service(name: str, value: bool | None = None) -> dict[str, Any]:
 
 
 def rig_status() -> dict[str, Any]:
-    """The newest diagnostics of every node that publishes them."""
+    """The newest diagnostics of every node that publishes them. A hung node shows as silent."""
     heard: dict[str, Any] = {}
     news_s = [time.monotonic()]
 
@@ -69,10 +70,24 @@ def rig_status() -> dict[str, Any]:
             }
 
     with Graph(sends_much=False) as graph:
-        _node(graph).create_subscription(DiagnosticArray, "/diagnostics", hear, 100)
+        node = _node(graph)
+        node.create_subscription(DiagnosticArray, "/diagnostics", hear, 100)
+
+        def silent() -> set[str]:
+            # diagnostic_updater names its reports `node: task`.
+            names = {name.partition(":")[0] for name in heard}
+            return {
+                path
+                for peer in node.get_publishers_info_by_topic("/diagnostics")
+                if (path := f"{peer.node_namespace.rstrip('/')}/{peer.node_name}") not in names
+                and peer.node_name not in names
+            }
+
         graph.spin(
-            lambda: bool(heard) and time.monotonic() - news_s[0] > _ROUND_S, timeout_s=_PATIENCE_S
+            lambda: bool(heard) and time.monotonic() - news_s[0] > _ROUND_S and not silent(),
+            timeout_s=_PATIENCE_S,
         )
+        heard |= dict.fromkeys(silent(), _SILENT)
     if not heard:
         raise TactileError("No node reports. Start a rig, with the same ROS_DOMAIN_ID.")
     return dict(sorted(heard.items()))

@@ -13,8 +13,8 @@ ADDRESSES = ("10.77.0.1", "10.77.0.2")
 
 
 class Hosts:
-    def __init__(self):
-        self.names = [f"tactile_{os.getpid()}_{n}" for n in range(2)]
+    def __init__(self, names):
+        self.names = names
 
     def command(self, host, *words):
         return ["ip", "netns", "exec", self.names[host], *map(str, words)]
@@ -37,7 +37,7 @@ class Hosts:
 
 @contextmanager
 def two_hosts():
-    hosts = Hosts()
+    hosts = Hosts([f"tactile_{os.getpid()}_{n}" for n in range(2)])
     first, second = hosts.names
     if (
         not shutil.which("ip")

@@ -17,7 +17,7 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from tactile_core.images import write_png
-from tactile_core.messages import header, image_message
+from tactile_core.messages import header, image_message, xyz
 from tactile_core.node import TactileNode
 from tactile_core.parameters import Parameters
 from tactile_core.profiles import SensorProfile
@@ -121,6 +121,10 @@ def interrupt(child):
     output = child.communicate(timeout=30)[0]
     assert "Traceback" not in output, output
     return output
+
+
+def speed(twist):
+    return np.abs(xyz(twist.twist.linear, twist.twist.angular)).max()
 
 
 def gel(markers=False, profile="generic", seed=3):

@@ -16,20 +16,16 @@ from geometry_msgs.msg import TwistStamped
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool
-from support import interrupt, process, tactile
+from support import interrupt, process, speed, tactile
 from tactile_manipulation.msg import Touch
 
-from tactile_core.messages import header, xyz
+from tactile_core.messages import header
 from tactile_core.runtime import Graph
 from tactile_drivers.recordings.bags import Bag
 from tactile_tools.bench.processes import node_child
 from tactile_tools.bench.soak import soak
 from tactile_tools.rig import load_rig
 from tactile_tools.running import start_rig
-
-
-def speed(twist):
-    return np.abs(xyz(twist.twist.linear, twist.twist.angular)).max()
 
 
 class Cell:

@@ -8,17 +8,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from namespaces import ADDRESSES, two_hosts
-from support import refusal, tactile, toured, write_bag
-
-from tactile_core.messages import xyz
-from tactile_drivers.recordings.bags import Bag
+from support import ROOT, refusal, tactile, toured, write_bag
 
 PYTHON = (sys.executable, "-m")
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DISABLE_IMPORT_WARNING": "1", "OMP_NUM_THREADS": "1"}
@@ -85,60 +81,27 @@ def _title(pid):
 
 @pytest.mark.timeout(300)
 def test_a_cut_link_stops_the_arm_and_the_rig_grasps_again_once_it_is_back(tmp_path):
-    with two_hosts() as hosts, ExitStack() as stack:
+    with two_hosts() as hosts:
 
         def on(host, *words):
             peer = f"ROS_STATIC_PEERS={ADDRESSES[1 - host]}"
             (memory := tmp_path / f"shm{host}").mkdir(exist_ok=True)  # hosts share none
             apart = ("sh", "-c", 'mount --bind "$0" /dev/shm && exec "$@"', memory)
-            return hosts.command(host, *apart, "env", peer, *PYTHON, "tactile_tools", *words)
+            return hosts.command(host, *apart, "env", peer, sys.executable, *words)
 
-        def until(host, *words, wanted=""):
-            for _ in range(15):
-                done = subprocess.run(on(host, *words), capture_output=True, text=True)
-                if not done.returncode and wanted in done.stdout:
-                    return done.stdout
-            raise AssertionError(done.stdout + done.stderr)
-
-        shared = ("run", "pick", "use_sim_time:=false", "speed_m_s:=0.2", "gel_fps:=15")
+        rig = ("-m", "tactile_tools", "run", "pick", "use_sim_time:=false", "speed_m_s:=0.1")
         parts = (
-            ("only:=workcell,wrench,command_gate", f"record:={tmp_path / 'bag'}"),
+            ("gel_fps:=15", "only:=workcell,wrench,command_gate"),
             ("only:=touch,pick", "compressed:=true"),
         )
-        rigs = [subprocess.Popen(on(host, *shared, *part)) for host, part in enumerate(parts)]
-        for rig in rigs:
-            stack.callback(rig.kill)
-        until(0, "call", "wrench/zero")
-        until(1, "call", "command_gate/enable", "true")
-        until(1, "call", "pick/start")
-        time.sleep(0.1)
-        hosts.cable("down")
-        cut_s = time.time()
-        time.sleep(25)  # DDS forgets its peers after 20
-        hosts.cable("up")
-        back_s = time.time()
-        until(0, "status", wanted="/left/touch")
-        asked_s = time.time()
-        while True:
-            status = json.loads(until(0, "status", "--json", wanted='"/pick"'))
-            state, gate = status["/pick"]["state"], status["/command_gate"]
-            if state == "succeeded" or gate["gripper"] == "stalled on an object":
-                break
-            if "too much force" in gate["state"]:  # a busy machine feels contact late
-                until(0, "call", "command_gate/back_out")
-                until(0, "call", "command_gate/enable", "true")
-            elif state != "running":
-                until(0, "call", "pick/start")
-        for rig in rigs:
-            rig.send_signal(signal.SIGINT)
-            assert rig.wait(30) == 0
-    twists = [
-        (r.time_ns / 1e9, r.decode().twist) for r in Bag(tmp_path / "bag").records({"/twist_cmd"})
-    ]
-    moving_s = np.array([at_s for at_s, twist in twists if xyz(twist.linear, twist.angular).any()])
-    stopped_s = moving_s[moving_s < asked_s].max() - cut_s
-    print(f"Stopped after {stopped_s:.3f} s; whole again after {asked_s - back_s:.1f} s.")
-    assert abs(stopped_s) < 0.3
+        rigs = [subprocess.Popen(on(host, *rig, *part)) for host, part in enumerate(parts)]
+        printed = subprocess.check_output(on(0, ROOT / "test" / "cut_link.py", *hosts.names))
+        for running in rigs:
+            running.send_signal(signal.SIGINT)
+            assert running.wait(30) == 0
+    print(seen := json.loads(printed))
+    assert seen["stopped_after_s"] < 0.3
+    assert seen["wrenches_per_s_while_cut"] > 50  # the robot's host does not wait on the dead link
 
 
 def test_two_ranks_train_one_model(tmp_path):

@@ -61,6 +61,11 @@ def test_call_and_status_reach_a_running_rig_and_name_what_is_wrong():
         assert tactile("status")["/wrench"]["level"] == "warning"
 
 
+def test_status_names_a_node_that_hangs(ros):
+    ros.start("wrench")  # nothing spins it
+    assert tactile("status")["/wrench"]["level"] == "silent"
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
