@@ -7,15 +7,9 @@ import numpy as np
 
 from tactile_core.arrays import Array
 from tactile_core.depth import filled_depth
+from tactile_sim.noise import smooth_noise
 
 _FOCAL_PX = 525.0  # the lengths in pixels below are for this lens
-
-
-def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], grain_px: float) -> Array:
-    """Noise of about unit size whose blotches are `grain_px` wide."""
-    coarse = [2 + int(side / max(grain_px, 1)) for side in shape]
-    drawn = rng.standard_normal(coarse, np.float32)
-    return np.asarray(cv2.resize(drawn, shape[::-1], interpolation=cv2.INTER_CUBIC))
 
 
 @dataclass(frozen=True)
@@ -61,9 +55,9 @@ class DepthSensor:
 
     def read(self, depth_m: Array, focal_px: float, rng: np.random.Generator) -> Array:
         """Depth in whole millimetres, as metres, with 0 for no reading."""
-        shape, zoom = depth_m.shape, focal_px / _FOCAL_PX
+        shape, size_px, zoom = depth_m.shape, depth_m.shape[::-1], focal_px / _FOCAL_PX
         y, x = np.indices(shape, np.float32)
-        shifts = [smooth_noise(rng, shape, 4 * zoom) * (self.jitter_px * zoom) for _ in "xy"]
+        shifts = [smooth_noise(rng, size_px, 4 * zoom) * (self.jitter_px * zoom) for _ in "xy"]
         nearness = 1 / np.where(depth_m > 0, depth_m, np.float32(50))
         nearness = cv2.remap(
             nearness, x + shifts[0], y + shifts[1], cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE
@@ -72,19 +66,19 @@ class DepthSensor:
         true = 1 / np.where(depth_m > 0, depth_m, np.float32(50))
         nearness = np.where(np.abs(nearness - true) > 0.006 * true, nearness, true)
         lost = (nearness < 0.1) | self._shadows(nearness, focal_px)
-        chance = smooth_noise(rng, shape, 3 * zoom)
+        chance = smooth_noise(rng, size_px, 3 * zoom)
         spread = cv2.morphologyEx(nearness, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
         edge = spread > 0.02 * nearness
         lost |= edge & (chance < 4 * self.edge_loss - 2)
         lost |= ~edge & (spread * focal_px > self.steepest * nearness * (1.3 + 0.25 * chance))
         if self.holes:
-            blotches = smooth_noise(rng, shape, rng.uniform(4, 30) * zoom) + 0.3 * chance
+            blotches = smooth_noise(rng, size_px, rng.uniform(4, 30) * zoom) + 0.3 * chance
             lost |= blotches > np.quantile(blotches[::4, ::4], 1 - self.holes)
         if self.smear_px:
             blend = cv2.GaussianBlur(nearness, (0, 0), self.smear_px * zoom)
             nearness = np.where(np.abs(blend - nearness) < 0.06 * nearness, blend, nearness)
-        nearness = nearness + self.noise_m * smooth_noise(rng, shape, self.grain_px * zoom)
-        nearness += self.warp_m * smooth_noise(rng, shape, shape[1] / 2.5)
+        nearness = nearness + self.noise_m * smooth_noise(rng, size_px, self.grain_px * zoom)
+        nearness += self.warp_m * smooth_noise(rng, size_px, shape[1] / 2.5)
         if self.bands_m:
             strips = np.cumsum(rng.random(shape[1]) < rng.uniform(3, 14) / shape[1])
             nearness += rng.normal(0, self.bands_m, strips[-1] + 1).astype(np.float32)[strips]

@@ -23,8 +23,8 @@ from tactile_core.parameters import Parameters
 from tactile_core.profiles import SensorProfile
 from tactile_drivers.recordings.writer import BagWriter
 from tactile_drivers.rgbd import RgbdPublishers
-from tactile_sim.gel.gripper import SimulatedGel
 from tactile_sim.gel.scripts import tour
+from tactile_sim.gel.sensor import SimulatedGel
 from tactile_sim.objects.staging import Staging
 from tactile_tools.cli import main
 from tactile_tools.rig import load_rig

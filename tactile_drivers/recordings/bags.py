@@ -45,6 +45,11 @@ class Losses:
         except TactileError as error:
             self.add(f"{what}: {error}")
 
+    def include(self, other: "Losses") -> None:
+        """Count another's losses too."""
+        for line in other.summary():
+            self.add(line)
+
     def clear(self) -> None:
         """Start counting anew."""
         self._counts.clear()
@@ -194,8 +199,7 @@ class Bag:
                 tree.add_message(message, TF_TOPICS[name])
             elif message is not None:
                 yield name, message
-        for cause in self.losses.summary():
-            losses.add(cause)
+        losses.include(self.losses)
 
     def _read(self, file: Path, wanted: Collection[str] | None) -> Iterator[Record]:
         count = 0

@@ -134,8 +134,7 @@ class BagFootage(Footage):
                 stamp = divmod(record.time_ns, 10**9)
             stamp_s = stamp[0] + stamp[1] * 1e-9
             yield Shot(name, counts[name], stamp_s, rgb, message.header.frame_id, stamp=stamp)
-        for cause in self._bag.losses.summary():
-            self.losses.add(cause)
+        self.losses.include(self._bag.losses)
 
 
 class _FolderFootage(Footage):

@@ -1,14 +1,14 @@
 """A cloth as a grid of points, and the surface that a camera sees of it."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
 from scipy.interpolate import CubicSpline
 
 from tactile_core.arrays import Array
-from tactile_sim.depth_sensor import smooth_noise
+from tactile_sim.noise import smooth_noise
 
 
 @cache
@@ -60,8 +60,9 @@ def folded_sheet(rng: np.random.Generator) -> Sheet:
     size_m = rng.uniform((0.3, 0.25), (1.15, 0.7))
     thickness_m = rng.uniform(0.002, 0.007) * rng.choice((1, 1, 2))
     shape = (64, 48)
+    noise = partial(smooth_noise, rng, shape[::-1])
     flat = (np.indices(shape).T / (np.array(shape) - 1) - 0.5).swapaxes(0, 1) * size_m @ (1, 1j)
-    flat = flat + 0.004 * (smooth_noise(rng, shape, 20) + 1j * smooth_noise(rng, shape, 20))
+    flat = flat + 0.004 * (noise(20) + 1j * noise(20))
     lift_m = np.zeros(shape)
     for _ in range(rng.choice((0, 1, 1, 1, 2, 2, 3))):
         corner = flat[rng.choice((0, -1)), rng.choice((0, -1))]
@@ -87,13 +88,11 @@ def folded_sheet(rng: np.random.Generator) -> Sheet:
             under_m[tuple(cells)] + np.minimum(lift_m[moved].max() - lift_m, thickness_m) + bulge_m
         )
         lift_m = np.where(moved, turned_m, lift_m)
-    ridges = np.exp(
-        -np.square(smooth_noise(rng, shape, rng.uniform(10, 30)) / 0.15)
-    ) * smooth_noise(rng, shape, 16).clip(0)
+    ridges = np.exp(-np.square(noise(rng.uniform(10, 30)) / 0.15)) * noise(16).clip(0)
     lift_m += rng.uniform(0, 0.007) * ridges + rng.uniform(0, 0.002) * np.abs(
-        smooth_noise(rng, shape, rng.uniform(3, 9))
+        noise(rng.uniform(3, 9))
     )
     hem = np.pad(np.zeros(np.subtract(shape, 4)), 2, constant_values=1)
-    lift_m += hem * rng.uniform(0, 0.003) * (1 + 0.6 * smooth_noise(rng, shape, 8)).clip(0)
+    lift_m += hem * rng.uniform(0, 0.003) * (1 + 0.6 * noise(8)).clip(0)
     flat = flat - flat.mean()
     return Sheet(np.dstack([flat.real, flat.imag, lift_m + thickness_m / 2]), thickness_m)

@@ -8,9 +8,10 @@ import numpy as np
 
 from tactile_core.arrays import Array
 from tactile_sim.gel import skin
-from tactile_sim.gel.fields import blur, log_uniform, pixel_grid, shifted, smooth_noise
+from tactile_sim.gel.fields import blur, log_uniform, pixel_grid, shifted
 from tactile_sim.gel.indenters import random_indenter
 from tactile_sim.gel.sensor import GelSensor, Load
+from tactile_sim.noise import smooth_noise
 
 _FRAMES_PER_SENSOR = 4
 _FAINTEST_LEVELS = 7.0  # a dent that changes the image less cannot be seen, so is no example

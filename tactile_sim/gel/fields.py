@@ -15,15 +15,6 @@ def pixel_grid(size_px: tuple[int, int]) -> tuple[Array, Array]:
     return x, y
 
 
-def smooth_noise(
-    rng: np.random.Generator, size_px: tuple[int, int], grain_px: float, channels: int = 1
-) -> Array:
-    """Noise of about unit deviation whose features are `grain_px` across."""
-    width, height = (int(n / grain_px) + 2 for n in size_px)
-    coarse = rng.standard_normal((height, width, channels), dtype=np.float32)
-    return cv2.resize(coarse, size_px, interpolation=cv2.INTER_CUBIC)
-
-
 def blur(image: Array, sigma_px: float) -> Array:
     """Gaussian blur; a wide one is two box filters, whose cost does not grow with the width."""
     if sigma_px < 2.0:

@@ -3,11 +3,10 @@
 import numpy as np
 
 from tactile_core.arrays import Array
-from tactile_core.images import resized
 from tactile_core.profiles import SensorProfile
 from tactile_sim.gel.indenters import ball
 from tactile_sim.gel.scripts import SHEAR_PER_DEPTH
-from tactile_sim.gel.sensor import GelSensor, Load
+from tactile_sim.gel.sensor import Load, SimulatedGel
 
 _OBJECT_WIDTH_M = 0.03
 _FINGER_SPEED_M_S = 0.05
@@ -15,20 +14,6 @@ HERTZ_N_M15 = 2.7e5  # normal force per indentation to the power 1.5: 3 N at hal
 _DAMPING_N_S_M = 150.0  # rubber's friction rises with speed, so sliding starts gently
 _START_M, _EDGE_M = -0.003, 0.009  # where the object begins on the gel, and where it is off it
 _LIFT_AFTER_S, _FILL_AFTER_S, _FILL_S = 0.8, 1.5, 2.0
-
-
-class SimulatedGel:
-    """A typical sensor with a profile's view, rendered at 160 px and enlarged."""
-
-    def __init__(self, profile: SensorProfile, markers: bool, seed: int) -> None:
-        self._size_px = width, height = profile.image_px
-        shrink = max(width, height) / 160
-        size_px = (round(width / shrink), round(height / shrink))
-        self._sensor = GelSensor.typical(size_px, profile.m_per_px * shrink, markers, seed)
-
-    def frame(self, load: Load | None) -> Array:
-        """uint8 RGB at the profile's size."""
-        return resized(self._sensor.render(load)[0], self._size_px)
 
 
 class GripWorld:

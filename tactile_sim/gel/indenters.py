@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from tactile_core.arrays import Array
-from tactile_sim.gel.fields import blur, log_uniform, pixel_grid, smooth_noise
+from tactile_sim.gel.fields import blur, log_uniform, pixel_grid
+from tactile_sim.noise import smooth_noise
 
 FAR_M = 0.01  # higher than any gel is thick
 _SIDE_PX = 256

@@ -19,8 +19,9 @@ from tactile_drivers.gel.frames import Frame
 from tactile_drivers.gel.node import GelOutputParameters, GelPublisher
 from tactile_drivers.image_topics import ImageTopics
 from tactile_drivers.pacing import Pacer
-from tactile_sim.gel.gripper import GripWorld, SimulatedGel
+from tactile_sim.gel.gripper import GripWorld
 from tactile_sim.gel.scripts import Moment, tour
+from tactile_sim.gel.sensor import SimulatedGel
 from tactile_sim.gripper_server import JOINT, GripperServer
 
 

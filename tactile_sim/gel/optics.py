@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from tactile_core.arrays import Array
-from tactile_sim.gel.fields import blur, log_uniform, pixel_grid, shifted, smooth_noise
+from tactile_sim.gel.fields import blur, log_uniform, pixel_grid, shifted
+from tactile_sim.noise import smooth_noise
 
 
 @dataclass(frozen=True)

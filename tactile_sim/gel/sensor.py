@@ -6,11 +6,14 @@ import cv2
 import numpy as np
 
 from tactile_core.arrays import Array
+from tactile_core.images import resized
+from tactile_core.profiles import SensorProfile
 from tactile_sim.gel import skin
 from tactile_sim.gel.elastic import Dent, press, surface_motion_px
-from tactile_sim.gel.fields import blur, log_uniform, pixel_grid, smooth_noise
+from tactile_sim.gel.fields import blur, log_uniform, pixel_grid
 from tactile_sim.gel.indenters import Indenter
 from tactile_sim.gel.optics import Camera, Lighting, random_lighting, rgb_ring
+from tactile_sim.noise import smooth_noise
 
 
 @dataclass(frozen=True)
@@ -162,3 +165,17 @@ class GelSensor:
         return cv2.remap(
             self.reflectance, from_x, from_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
+
+
+class SimulatedGel:
+    """A typical sensor with a profile's view, rendered at 160 px and enlarged."""
+
+    def __init__(self, profile: SensorProfile, markers: bool, seed: int) -> None:
+        self._size_px = width, height = profile.image_px
+        shrink = max(width, height) / 160
+        size_px = (round(width / shrink), round(height / shrink))
+        self._sensor = GelSensor.typical(size_px, profile.m_per_px * shrink, markers, seed)
+
+    def frame(self, load: Load | None) -> Array:
+        """uint8 RGB at the profile's size."""
+        return resized(self._sensor.render(load)[0], self._size_px)

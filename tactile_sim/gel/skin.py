@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from tactile_core.arrays import Array
-from tactile_sim.gel.fields import blur, log_uniform, shifted, smooth_noise
+from tactile_sim.gel.fields import blur, log_uniform, shifted
+from tactile_sim.noise import smooth_noise
 
 _SUBPIXEL_BITS = 4
 

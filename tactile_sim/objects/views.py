@@ -8,7 +8,8 @@ import numpy as np
 from tactile_core.arrays import Array
 from tactile_core.depth import Intrinsics
 from tactile_core.geometry import Pose
-from tactile_sim.depth_sensor import DepthSensor, smooth_noise
+from tactile_sim.depth_sensor import DepthSensor
+from tactile_sim.noise import smooth_noise
 from tactile_sim.objects.furniture import surroundings
 from tactile_sim.objects.shapes import block
 from tactile_sim.objects.world import HeapWorld
@@ -66,6 +67,6 @@ class Viewpoint:
 def with_dull_surfaces(depth_m: Array, labels: Array, rng: np.random.Generator) -> Array:
     """Black, shiny and clear surfaces, of objects or of the room, lose patches of readings."""
     loss = np.where(rng.random(256) < 0.06, rng.uniform(-0.5, 1.5, 256), 9).astype(np.float32)
-    patches = smooth_noise(rng, depth_m.shape, rng.uniform(3, 25))
-    patches += 0.4 * smooth_noise(rng, depth_m.shape, 1.5)
+    patches = smooth_noise(rng, depth_m.shape[::-1], rng.uniform(3, 25))
+    patches += 0.4 * smooth_noise(rng, depth_m.shape[::-1], 1.5)
     return np.where(patches > loss[labels], np.float32(0), depth_m)

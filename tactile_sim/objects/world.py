@@ -8,6 +8,7 @@ import numpy as np
 from tactile_core.arrays import Array
 from tactile_core.geometry import Pose
 from tactile_core.jaws import Gripper
+from tactile_sim.bodies import add_hull, park, placement, pose_of
 from tactile_sim.objects.layouts import Layout
 from tactile_sim.objects.shapes import Shape
 
@@ -17,14 +18,13 @@ _STEP_S = 0.004
 _PARKED_M = (0.0, 0.0, 2.0)
 _LIFT_M = 0.3
 _HAND_JOINTS = 6  # x, y, z, yaw and two fingers
-_GEOM = mujoco.mjtGeom
 
 
 def add_object(
     spec: mujoco.MjSpec, name: str, shape: Shape, pose: Pose, rng: np.random.Generator
 ) -> None:
     """A free body of random density and friction, from 20 to 500 g."""
-    body = spec.worldbody.add_body(name=name, pos=pose.position_m, quat=np.roll(pose.quaternion, 1))
+    body = spec.worldbody.add_body(name=name, **placement(pose))
     body.add_freejoint()
     mass_kg = np.clip(shape.size_m.prod() * rng.uniform(150, 800), 0.02, 0.5)
     # Rolling friction, or balls and cans would never come to rest.
@@ -33,21 +33,13 @@ def add_object(
     if shape.exact:
         half_m = shape.size_m / 2
         size = (half_m[0], half_m[2], 0) if shape.kind == "cylinder" else half_m
-        kind = getattr(_GEOM, f"mjGEOM_{shape.kind.upper()}")
+        kind = getattr(mujoco.mjtGeom, f"mjGEOM_{shape.kind.upper()}")
         body.add_geom(type=kind, size=size, mass=mass_kg, **surface)
         return
     bulks = np.array([np.ptp(part, axis=0).prod() for part in shape.parts_m])
     for index, part_m in enumerate(shape.parts_m):
         share = bulks[index] / bulks.sum()
         add_hull(spec, body, f"{name}_{index}", part_m, mass=mass_kg * share, **surface)
-
-
-def add_hull(
-    spec: mujoco.MjSpec, body: mujoco.MjsBody, name: str, points_m: Array, **more: object
-) -> None:
-    """A convex geom."""
-    spec.add_mesh(name=name, uservert=points_m.ravel(), maxhullvert=56)
-    body.add_geom(type=_GEOM.mjGEOM_MESH, meshname=name, **more)
 
 
 def _hand_xml(gripper: Gripper) -> str:
@@ -119,7 +111,7 @@ class HeapWorld:
     def pose(self, index: int) -> Pose:
         """An object in the world."""
         body = self._bodies[index]
-        return Pose(self.data.xpos[body].copy(), np.roll(self.data.xquat[body], -1))
+        return pose_of(self.data.xpos[body], self.data.xquat[body])
 
     def triangles_m(self) -> list[Array]:
         """The surface of each object that is present."""
@@ -172,9 +164,5 @@ class HeapWorld:
         self.data.ctrl[:] = self.data.qpos[:5]
 
     def _remove(self, index: int) -> None:
-        """It floats far away and touches nothing, which costs the solver nothing."""
         self.present.remove(index)
-        start, body = _HAND_JOINTS + 7 * index, self._bodies[index]
-        self.data.qpos[start : start + 3] = 5 + index, 5, 5
-        self.data.qvel[_HAND_JOINTS + 6 * index :][:6] = 0
-        self.model.body_gravcomp[body] = 1
+        park(self.model, self.data, self._bodies[index], index)

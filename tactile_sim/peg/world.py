@@ -12,12 +12,12 @@ from tactile_core.errors import unknown_name
 from tactile_core.geometry import Pose, limited
 from tactile_core.insertion import HOLE_DEPTH_M, MAX_STEP_M, WINDOW, WINDOW_RATE_HZ
 from tactile_core.parameters import Parameters, parameter
+from tactile_sim.bodies import add_hull, placement, site_pose
 from tactile_sim.objects.shapes import block, hull
-from tactile_sim.objects.world import add_hull
 from tactile_sim.peg.camera import WristCamera
 from tactile_sim.peg.shapes import BOX_HEIGHT_M, OUTLINES_M, TRAINED, box_parts_m, outline_of, prism
 from tactile_sim.workcell import robot
-from tactile_sim.workcell.controller import ImpedanceController, site_pose
+from tactile_sim.workcell.controller import ImpedanceController
 
 STEP_S = 1 / WINDOW_RATE_HZ
 TIP_M = np.array([0, 0, 0.06])  # the peg's, in tool0
@@ -91,9 +91,7 @@ class PegWorld:
         add_hull(spec, peg, "peg", peg_m, mass=0.04, conaffinity=0)
         self.camera = WristCamera(rng)
         mount = Pose(np.array([0, 0, robot.TOOL_BEYOND_HAND_M])) @ self.camera.mount
-        spec.body("hand").add_site(
-            name="camera_optical_frame", pos=mount.position_m, quat=np.roll(mount.quaternion, 1)
-        )
+        spec.body("hand").add_site(name="camera_optical_frame", **placement(mount))
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
         self.data.qpos[:9] = *robot.HOME_RAD, _FINGER_M, _FINGER_M

@@ -8,8 +8,8 @@ import numpy as np
 
 from tactile_core.arrays import Array
 from tactile_core.geometry import Pose, quaternion_from_euler, rotvec_between
+from tactile_sim.bodies import add_hull
 from tactile_sim.objects.shapes import block, hollow, sphere
-from tactile_sim.objects.world import add_hull
 from tactile_sim.raster import looking_at
 from tactile_sim.tool_use.pouring import open_box
 from tactile_sim.tool_use.world import PERIOD_S, STEP_S, ToolWorld, capped, ramp

@@ -10,6 +10,7 @@ import numpy as np
 from tactile_core.arrays import Array
 from tactile_core.depth import Intrinsics
 from tactile_core.geometry import Pose, limited
+from tactile_sim.bodies import pose_of, wxyz
 from tactile_sim.objects.shapes import hull
 from tactile_sim.raster import coloured, render
 
@@ -62,12 +63,12 @@ class ToolWorld:
         """Compile, with the tool at this pose."""
         self.model = self.spec.compile()
         self.data = mujoco.MjData(self.model)
-        self.data.qpos[:7] = *tool.position_m, *np.roll(tool.quaternion, 1)
+        self.data.qpos[:7] = *tool.position_m, *wxyz(tool)
 
     @property
     def tool(self) -> Pose:
         """In the base frame."""
-        return Pose(self.data.qpos[:3].copy(), self.data.qpos[[4, 5, 6, 3]])
+        return pose_of(self.data.qpos[:3], self.data.qpos[3:7])
 
     def step(self, twist: Array, duration_s: float = PERIOD_S) -> None:
         """Move at this twist of the base frame, as far as the task's freedoms allow."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from tactile_core.arrays import Array
 from tactile_core.depth import Intrinsics
-from tactile_sim.workcell.controller import site_pose
+from tactile_sim.bodies import site_pose
 
 _RANGE_M = 4.0
 _NOISE_M_AT_1_M = 0.002  # of a stereo camera, growing with the square of the distance

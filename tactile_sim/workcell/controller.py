@@ -7,6 +7,7 @@ import numpy as np
 
 from tactile_core.arrays import Array
 from tactile_core.geometry import Pose
+from tactile_sim.bodies import pose_of, site_pose, wxyz
 from tactile_sim.workcell.robot import HOME_RAD, TORQUE_LIMITS_NM
 
 TWIST_TIMEOUT_S = 0.1  # as MoveIt Servo's
@@ -19,21 +20,13 @@ _HOME_RAD, _LIMITS_NM = np.array(HOME_RAD), np.array(TORQUE_LIMITS_NM, float)
 _ARM = slice(0, 7)
 
 
-def site_pose(data: mujoco.MjData, name: str) -> Pose:
-    """A site in the world, which is `base_link`."""
-    site, quaternion = data.site(name), np.empty(4)
-    mujoco.mju_mat2Quat(quaternion, site.xmat)
-    return Pose(site.xpos.copy(), quaternion[[1, 2, 3, 0]])
-
-
 class ImpedanceController:
     """Interpolates commands into a set point, and pulls the tool to it like a damped spring."""
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         self._model, self._data, self._tool = model, data, model.site("tool0").id
-        start = site_pose(data, "tool0")
         # The set point is kept in MuJoCo's own form, since this runs hundreds of times a second.
-        self._position_m, self._quaternion = start.position_m, np.roll(start.quaternion, 1)
+        self._set_point = site_pose(data, "tool0")
         self._twist, self._until_s, self._weighed_s = np.zeros(6), 0.0, -math.inf
         self._jacobian, self._mobility = np.zeros((6, model.nv)), np.zeros((6, model.nv))
         self._error, self._measured = np.zeros(6), np.zeros(4)
@@ -49,11 +42,11 @@ class ImpedanceController:
 
     @property
     def _set_point(self) -> Pose:
-        return Pose(self._position_m, np.roll(self._quaternion, -1))
+        return pose_of(self._position_m, self._quaternion)
 
     @_set_point.setter
     def _set_point(self, pose: Pose) -> None:
-        self._position_m, self._quaternion = pose.position_m, np.roll(pose.quaternion, 1)
+        self._position_m, self._quaternion = pose.position_m, wxyz(pose)
 
     def torques_nm(self, step_s: float) -> Array:
         """Advance the set point by `step_s`, and return the seven joint torques."""

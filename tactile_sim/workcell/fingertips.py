@@ -6,10 +6,10 @@ from scipy.spatial import ConvexHull
 
 from tactile_core.arrays import Array
 from tactile_core.profiles import SensorProfile
-from tactile_sim.gel.gripper import HERTZ_N_M15, SimulatedGel
+from tactile_sim.gel.gripper import HERTZ_N_M15
 from tactile_sim.gel.indenters import Indenter
 from tactile_sim.gel.scripts import SHEAR_PER_DEPTH
-from tactile_sim.gel.sensor import Load
+from tactile_sim.gel.sensor import Load, SimulatedGel
 
 _SIDE_PX, _M_PER_PX = 96, 2.5e-4
 _MAX_DEPTH_M = 1.6e-3

@@ -9,12 +9,13 @@ from tactile_core.arrays import Array
 from tactile_core.depth import Intrinsics
 from tactile_core.drawing import LABEL_COLOURS
 from tactile_core.geometry import Pose
+from tactile_sim.bodies import add_hull, park, placement
 from tactile_sim.depth_sensor import DepthSensor
 from tactile_sim.objects.catalogue import Catalogue
 from tactile_sim.objects.furniture import Bin
 from tactile_sim.objects.layouts import Layout, arrange
 from tactile_sim.objects.shapes import block, cylinder, hull
-from tactile_sim.objects.world import HeapWorld, add_hull, add_object
+from tactile_sim.objects.world import HeapWorld, add_object
 from tactile_sim.raster import coloured, looking_at, render
 from tactile_sim.workcell import robot
 from tactile_sim.workcell.world import SIDES, Workcell, scene_xml
@@ -60,9 +61,7 @@ class HeapCell(Workcell):
         self.shapes, self._sensor = [heap.shapes[n] for n in heap.present], DepthSensor.random(rng)
         spec = mujoco.MjSpec.from_string(scene_xml(""))
         spec.option.timestep, spec.option.iterations, spec.option.tolerance = 0.005, 20, 1e-6
-        spec.worldbody.add_site(
-            name="camera_optical_frame", pos=_CAMERA.position_m, quat=np.roll(_CAMERA.quaternion, 1)
-        )
+        spec.worldbody.add_site(name="camera_optical_frame", **placement(_CAMERA))
         for index, part_m in enumerate(_BIN.parts_m()):
             add_hull(
                 spec, spec.worldbody, f"bin{index}", _BIN_AT.apply(part_m), friction=(0.3, 0, 0)
@@ -116,9 +115,7 @@ class HeapCell(Workcell):
 
     def _take_away(self, index: int, fate: str) -> None:
         self.fates.setdefault(index, fate)
-        self.data.qpos[9 + 7 * index :][:3] = (5 + index, 5, 5)
-        self.data.qvel[9 + 6 * index :][:6] = 0
-        self.model.body_gravcomp[self._bodies[index]] = 1
+        park(self.model, self.data, self._bodies[index], index)
 
     def _bodies_m(self) -> list[Array]:
         def placed(name: str, triangles_m: Array) -> Array:

@@ -7,9 +7,10 @@ from tactile_core.arrays import Array
 from tactile_core.depth import Intrinsics
 from tactile_core.geometry import Pose
 from tactile_core.profiles import SensorProfile
+from tactile_sim.bodies import site_pose
 from tactile_sim.workcell import robot
 from tactile_sim.workcell.camera import RayCamera
-from tactile_sim.workcell.controller import ImpedanceController, site_pose
+from tactile_sim.workcell.controller import ImpedanceController
 from tactile_sim.workcell.fingertips import Fingertip
 
 STEP_S = 0.002

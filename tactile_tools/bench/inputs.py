@@ -6,8 +6,8 @@ from functools import cache
 from tactile_core.arrays import Array
 from tactile_core.depth import Intrinsics
 from tactile_core.profiles import SensorProfile
-from tactile_sim.gel.gripper import SimulatedGel
 from tactile_sim.gel.scripts import tour
+from tactile_sim.gel.sensor import SimulatedGel
 from tactile_sim.objects.staging import Staging
 from tactile_tools.bench.timing import FPS
 

@@ -20,10 +20,9 @@ from tactile_core.profiles import SensorProfile
 from tactile_core.runtime import Graph
 from tactile_core.stamps import seconds
 from tactile_perception.touch.processor import TactileProcessor
-from tactile_sim.gel.gripper import SimulatedGel
 from tactile_sim.gel.indenters import ball
 from tactile_sim.gel.scripts import tour
-from tactile_sim.gel.sensor import GelSensor, Load
+from tactile_sim.gel.sensor import GelSensor, Load, SimulatedGel
 from tactile_tools.bench.inputs import clip
 from tactile_tools.bench.processes import add_probe, lone_rig, node_child
 from tactile_tools.bench.timing import FPS, mean_ms, one_core

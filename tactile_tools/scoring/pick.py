@@ -14,7 +14,7 @@ from manipulation_policies.pick.policy import Picker, PickSettings
 from tactile_core.parameters import Parameters, parameter
 from tactile_perception.grasping.planner import GraspPlanner, GraspSettings
 from tactile_perception.touch.processor import TactileProcessor
-from tactile_sim.workcell.controller import site_pose
+from tactile_sim.bodies import site_pose
 from tactile_sim.workcell.heap_cell import HeapCell
 from tactile_tools.rig import load_rig
 from tactile_tools.workers import Recipe, mapped
