@@ -12,7 +12,6 @@ from tactile_sim.objects.shapes import block, hull
 from tactile_sim.raster import looking_at
 from tactile_sim.tool_use.world import ToolWorld, capped, ramp
 
-PARTICLES = 100
 NEEDED_SHARE = 0.75
 _RADIUS_M = 0.005
 _WALL_M = 0.008

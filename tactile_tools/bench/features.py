@@ -124,17 +124,26 @@ class Wrench(Feature):
 
 
 class Feet(Feature):
-    node, answer, recorded, zooms = "pads", ("feet", msg.FootState), 1000, False
+    node, answer, recorded = "pads", ("feet", msg.FootState), 1000
 
     def prepare(self, zoom: float, scratch: Path) -> None:
-        self.values, self._profile = {"tilt_model": "simulated"}, PadProfile.load("presstip")
+        self._profile = PadProfile.load("presstip")
         self._pads = SwayingBiped(self._profile, SEED).recording(500)[0].reshape(500, 2, -1)
+        self._tilt = None
+        if zoom == 1:
+            self.values = {"tilt_model": "simulated"}
+            self._tilt = perception.FootTiltEstimator.load("simulated")
+        else:  # the same loads on finer arrays, which have no tilt model
+            cells = _zoomed(self._profile.grid, zoom)
+            rows = np.arange(cells.size).reshape(cells.shape)
+            self._profile = PadProfile(1, cells.size, tuple(" ".join(map(str, r)) for r in rows))
+            self._pads = self._pads[..., cells.ravel()]
         self._feet = [PadAnalyser(self._profile) for _ in FEET]
-        self._tilt = perception.FootTiltEstimator.load("simulated")
 
     def call(self, index: int) -> object:
         pads = self._pads[index % 500]
-        return *map(PadAnalyser.process, self._feet, pads), self._tilt.step(pads.ravel())
+        tilt = self._tilt.step(pads.ravel()) if self._tilt else None
+        return *map(PadAnalyser.process, self._feet, pads), tilt
 
     def messages(self, index: int) -> Messages:
         reading, stamp = PadReading(0, self._pads[index % 500]), header(self.stamp_s(index), "")

@@ -5,13 +5,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tactile_core.errors import TactileError
 from tactile_core.node import TactileNode
 from tactile_core.parameters import Parameters
-from tactile_core.runtime import Graph
+from tactile_core.runtime import Graph, stop_requests
+from tactile_tools.demos.stage import Stage
 from tactile_tools.rig import NodeSpec, Rig, RigOptions, isolated
 from tactile_tools.running import node_arguments, start_rig
 
@@ -87,3 +88,11 @@ def add_probe(graph: Graph, rig: Rig) -> Probe:
     """One that shares the names of an isolated rig."""
     spec = NodeSpec(f"{__name__}:Probe", "probe", remaps=rig.nodes[0].remaps)
     return start_rig(graph, Rig([spec], rig.options))["probe"]
+
+
+@contextmanager
+def running(rig: Rig) -> Iterator[tuple[Stage, dict[str, Child]]]:
+    """An isolated rig with a process for each node, as under `ros2 launch`."""
+    with stop_requests() as stop, Graph(sends_much=False) as graph, ExitStack() as stack:
+        children = {node.path: stack.enter_context(node_child(rig, node)) for node in rig.nodes}
+        yield Stage(graph, {}, add_probe(graph, rig), stop), children

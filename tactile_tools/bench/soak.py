@@ -17,10 +17,8 @@ from tactile_manipulation.action import Pick
 from tactile_manipulation.msg import Grasps, SeenObjects, Touch
 
 from tactile_core.errors import TactileError
-from tactile_core.runtime import Graph, stop_requests
 from tactile_core.stamps import seconds
-from tactile_tools.bench.processes import Child, add_probe, node_child
-from tactile_tools.demos.stage import Stage
+from tactile_tools.bench.processes import Child, running
 from tactile_tools.inspection import inspect_bag
 from tactile_tools.report.page import Latencies
 from tactile_tools.rig import isolated, load_rig
@@ -66,15 +64,14 @@ class _Log:
 
 def soak(duration_s: float = 1800) -> dict[str, Any]:
     """Picks without a pause, and records all but the images. Each list has a value a period."""
-    with TemporaryDirectory() as folder, stop_requests() as stop:
+    with TemporaryDirectory() as folder:
         bag, endings = Path(folder, "bag"), Counter[str]()
         # On the system's clock, so that a stamp's age is a real delay.
         rig = isolated(load_rig("pick", {"use_sim_time": False, "record": str(bag)}))
         recorder = rig.nodes[-1]
         recorder.parameters["exclude"] = recorder.declared["exclude"].default + "|image_raw"
-        with Graph(sends_much=False) as graph, ExitStack() as stack:
-            log = _Log({n.path: stack.enter_context(node_child(rig, n)) for n in rig.nodes})
-            stage = Stage(graph, {}, add_probe(graph, rig), stop)
+        with running(rig) as (stage, children), ExitStack() as stack:
+            log = _Log(children)
             for topic, kind in _WATCHED.items():
                 stage.caller.subscribe(kind, topic, partial(log.hear, topic), required=False)
             client = ActionClient(stage.caller, Pick, "pick")

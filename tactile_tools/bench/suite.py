@@ -23,10 +23,15 @@ BENCHMARKS = {
     "peg": "policies.peg",
     "feet": "policies.feet",
     "interfaces": "interfaces.interfaces",
+    "control": "control.control",
     "nodes": "interfaces.nodes",
     "commands": "interfaces.commands",
 }
-_ONLY_BY_NAME = {"force-torque-soak": "robot.force_torque_soak", "soak": "soak.soak"}
+_ONLY_BY_NAME = {
+    "force-torque-soak": "robot.force_torque_soak",
+    "soak": "soak.soak",
+    "training": "training.training",
+}
 
 
 def run_benchmarks(names: Sequence[str]) -> dict[str, Any]:
