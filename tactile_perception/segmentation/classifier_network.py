@@ -14,7 +14,8 @@ from tactile_perception.segmentation.classifier import cut_out
 from tactile_perception.touch.resnets import ResNet18
 
 _LEVELS = torch.tensor(list(itertools.product(np.linspace(0, 1, 5), repeat=3)), dtype=torch.float32)
-_EXAMPLES = 6000
+_EXAMPLES = 4500  # of the known objects; half as many again are of none
+_LOOKS, _BATCH = 256, 128
 
 
 class ClassifierNet(nn.Module):
@@ -24,9 +25,11 @@ class ClassifierNet(nn.Module):
         super().__init__()
         self.resnet = ResNet18(3).requires_grad_(False)
         self.head = nn.Sequential(
-            nn.BatchNorm1d(256 + len(_LEVELS)),
-            nn.Dropout(0.3),
-            nn.Linear(256 + len(_LEVELS), classes + 1),
+            nn.BatchNorm1d(_LOOKS + len(_LEVELS)),
+            nn.Dropout(0.15),
+            nn.Linear(_LOOKS + len(_LEVELS), 128),
+            nn.ReLU(),
+            nn.Linear(128, classes + 1),
         )
 
     def features(self, cuts: Tensor) -> Tensor:
@@ -47,8 +50,16 @@ class ClassifierNet(nn.Module):
         return (self.head(self.features(cuts)).softmax(1),)
 
 
-def _varied(cut: Array, other: Array, foreign: bool, rng: np.random.Generator) -> Array:
-    """As it might look in a heap: turned, squashed, partly hidden, smaller, in other light."""
+def _recoloured(cut: Array, rng: np.random.Generator) -> Array:
+    """The same shape and pattern in other colours, which is none of the user's objects."""
+    mean = np.array(cv2.mean(cut, cut[..., 3])[:3])
+    mix = rng.normal(0, 0.55, (3, 3))
+    rgb = cv2.transform(cut[..., :3], np.column_stack([mix, rng.uniform(25, 220, 3) - mix @ mean]))
+    return np.dstack([rgb, cut[..., 3]])
+
+
+def _varied(cut: Array, other: Array, rng: np.random.Generator) -> Array:
+    """As the segmenter might cut it from a heap: turned, hidden, ragged, in other light."""
     side = len(cut)
     turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 360), 0.7)
     turn[0] *= rng.uniform(0.6, 1)
@@ -56,17 +67,26 @@ def _varied(cut: Array, other: Array, foreign: bool, rng: np.random.Generator) -
     mask = whole = cut[..., 3] > 200
     if not whole.any():
         return cut_out(cut[..., :3], whole)
+    other = np.roll(other, rng.integers(side, size=2), (0, 1))
+    covered = other[..., 3] > 200
     if rng.random() < 0.5:
-        mask = whole & (np.roll(other[..., 3], rng.integers(side, size=2), (0, 1)) < 128)
+        mask = whole & ~covered
         mask = mask if mask.sum() > 0.3 * whole.sum() else whole
-    elif rng.random() < 0.6:  # only a scrap of it shows
+    elif rng.random() < 0.5:  # only a scrap of it shows
         y, x = np.indices(whole.shape) - rng.choice(np.argwhere(whole))[:, None, None]
         mask = whole & (
             np.hypot(x * rng.uniform(1, 2), y * rng.uniform(1, 2)) < side * rng.uniform(0.1, 0.25)
         )
-    rgb = cut[..., :3]
-    if foreign:  # a like shape in other colours is none of the user's objects
-        rgb = 0.25 * (255 - rgb) + 0.75 * rng.uniform(0, 255, 3)
+    rgb = np.full((side, side, 3), rng.uniform(50, 210, 3), np.uint8)
+    cv2.copyTo(other[..., :3], covered.view(np.uint8), rgb)
+    cv2.copyTo(cut[..., :3], mask.view(np.uint8), rgb)
+    # Outlines in depth stray over the table and the neighbours, and at times take part of one in.
+    grain = cv2.resize(rng.standard_normal((24, 24), np.float32), (side, side))
+    soft = cv2.GaussianBlur(mask.astype(np.float32), (0, 0), rng.uniform(0.5, 2.5))
+    seen = (soft + 0.25 * grain > rng.uniform(0.25, 0.6)) & (soft > 0.03)
+    if rng.random() < 0.3:
+        seen |= covered & (cv2.blur(soft, (31, 31)) > rng.uniform(0.03, 0.2))
+    mask = seen if (seen & mask).sum() > 0.6 * seen.sum() else mask
     light = rng.uniform(0.55, 1.35) * rng.normal(1, 0.06, 3)
     rgb = cv2.GaussianBlur(cv2.convertScaleAbs(rgb * light), (0, 0), rng.uniform(0.2, 1.2))
     return cut_out(rgb, mask)
@@ -77,14 +97,15 @@ def train_head(
 ) -> None:
     """Features of varied copies are computed once, so the head trains in seconds."""
     rng, count = np.random.default_rng(schedule.seed), classes.max() + 1
-    wanted = np.arange(max(_EXAMPLES, 60 * count)) % (count + 1)
-    rows = [rng.choice(np.flatnonzero((classes == n) | (n == count))) for n in wanted]
-    varied = np.stack(
-        [
-            _varied(cuts[row], cuts[rng.integers(len(cuts))], n == count, rng)
-            for row, n in zip(rows, wanted, strict=True)
-        ]
-    )
+    wanted = np.arange(max(_EXAMPLES, 60 * count)) % count
+    wanted = np.append(wanted, np.full(_EXAMPLES // 2, count))
+
+    def example(number: int) -> Array:
+        cut = cuts[rng.choice(np.flatnonzero((classes == number) | (number == count)))]
+        cut = _recoloured(cut, rng) if number == count else cut
+        return _varied(cut, cuts[rng.integers(len(cuts))], rng)
+
+    varied = np.stack([example(number) for number in wanted])
     with torch.no_grad():
         features = torch.cat(
             [network.eval().features(part) for part in torch.from_numpy(varied).split(128)]
@@ -92,7 +113,10 @@ def train_head(
     features, truth = features.to(schedule.device), torch.from_numpy(wanted).to(schedule.device)
 
     def losses(rng: np.random.Generator) -> dict[str, Tensor]:
-        batch = rng.integers(len(truth), size=128)
-        return {"class": functional.cross_entropy(network.head(features[batch]), truth[batch])}
+        batch, others = rng.integers(len(truth), size=(2, _BATCH))
+        shown = features[batch]
+        # A few pictures show few sides of a shape, so colour must often do by itself.
+        shown[::5, :_LOOKS] = features[others[::5], :_LOOKS]
+        return {"class": functional.cross_entropy(network.head(shown), truth[batch])}
 
     training.fit(network.head, losses, schedule, None)
