@@ -17,6 +17,7 @@ def test_a_feature_answers_through_each_interface(tmp_path, name):
         bag = recorded(feature, 12, tmp_path / "bag")
         summary = tactile("eval", bag, "--out", tmp_path / "out", *feature.eval_arguments)
         assert tactile("inspect", tmp_path / "out" / "bag")["messages"] >= 8, summary
+        assert (tmp_path / "out" / "results.csv").exists() == (name == "touch")  # no other gel
 
 
 @pytest.mark.parametrize("name", ["grip", "guarded_move"])

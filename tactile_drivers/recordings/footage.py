@@ -63,15 +63,15 @@ def is_colour_topic(topic: Topic) -> bool:
     return topic.type in (IMAGE, COMPRESSED_IMAGE) and not derived
 
 
-def gel_topics(topics: dict[str, Topic]) -> list[str]:
-    """The gels if none is chosen: each camera once, and no RGB-D camera's colour."""
-    with_depth = any(map(is_depth_topic, topics.values()))
+def gel_topics(topics: dict[str, Topic], has_camera: bool = False) -> list[str]:
+    """The gels if none is chosen: each sensor once, and not the colour of the robot's camera."""
+    has_camera = has_camera or any(map(is_depth_topic, topics.values()))
     return [
         name
         for name, topic in sorted(topics.items())
         if is_colour_topic(topic)
         and not (name.endswith("/compressed") and name.removesuffix("/compressed") in topics)
-        and not (with_depth and re.search("/(color|rgb)/", name))
+        and not (has_camera and re.search("/(color|rgb)/", name))
     ]
 
 

@@ -152,7 +152,8 @@ def _parts(
             parts.append(PadPart(bag, for_pads, losses))
         # A policy is replayed only if its model is named, since each fits one task.
         parts += [kind(bag, given, losses) for name, kind in POLICIES.items() if name in given]
-        has_gels = bool(chosen or labels or gel_topics(bag.topics))
+        chosen = chosen or gel_topics(bag.topics, has_camera="peg_model" in given)
+        has_gels = bool(chosen or labels)
     if has_gels or not parts:  # with nothing at all, this says what the recording lacks
         footage = BagFootage(bag, chosen) if bag else open_footage(recording, chosen, fps)
         marked = Labels(labels, recording) if labels else None
