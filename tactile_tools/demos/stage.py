@@ -73,6 +73,9 @@ def staged(rig_name: str, bag: Path, overrides: Mapping[str, Any]) -> Iterator[S
     """Run and record a rig, apart from any robot on the domain."""
     rig = isolated(load_rig(rig_name, {**overrides, "record": str(bag.resolve())}))
     rig.nodes[-1].parameters["strip_namespace"] = True
+    for gate in (node for node in rig.nodes if node.kind == "command_gate"):
+        # The world shares this process, so it too stands still while a slow machine renders.
+        gate.parameters.setdefault("timeout_s", 0.5)
     with stop_requests() as stop, Graph() as graph:
         nodes = start_rig(graph, rig)
         nodes["recorder"].discover()
