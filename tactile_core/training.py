@@ -183,6 +183,8 @@ def freeze_all_but(network: nn.Module, layers: Sequence[nn.Module]) -> None:
 
 def calibrate(head: nn.Module, logits: Array, labels: Array) -> None:
     """Scale a logit's last layer so that its probabilities match how often it is right."""
+    if labels.all() or not labels.any():  # one class, or none, says nothing of the scale
+        return
     scales = np.geomspace(0.3, 2, 40)
     signed = np.where(labels, -logits, logits)
     best = scales[np.logaddexp(0, scales[:, None] * signed).mean(1).argmin()]

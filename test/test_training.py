@@ -261,3 +261,11 @@ def test_the_guided_recorder_files_frames_by_its_prompts(ros, tmp_path):
         == [(False, 1)] * 3 + [(True, 2)] * 3
     )
     assert read_rgb(tmp_path / "reference.png").max() == 1
+
+
+@pytest.mark.parametrize(("labels", "scale"), [([], 1), ([1, 1], 1), ([1, 0], 0.3)])
+def test_a_head_is_calibrated_only_on_both_classes(labels, scale):
+    head = torch.nn.Linear(1, 1)
+    before = head.weight.item()
+    training.calibrate(head, np.full(len(labels), 5.0), np.array(labels, bool))
+    assert head.weight.item() == pytest.approx(scale * before)
