@@ -1,5 +1,6 @@
 import csv
 import time
+from collections import Counter
 
 import pytest
 from sensor_msgs.msg import Image
@@ -7,6 +8,8 @@ from support import interrupt, process, refusal, tactile, toured, write_bag, wri
 from tactile_manipulation.msg import Contacts, Slip, Touch
 
 from tactile_core.messages import header, image_message
+from tactile_drivers.recordings.writer import BagWriter
+from tactile_tools.bench.features import FEATURES
 from tactile_tools.report.page import Timeline
 
 FRAMES = [rgb for rgb, _ in toured(markers=True)]
@@ -146,3 +149,18 @@ def test_a_timeline_stays_small_and_keeps_a_single_spike():
         line.add(index, float(index == 54_321))
     assert line.span == (0, 1)
     assert len(line.points(1e5).split()) < 1000
+
+
+def test_two_policies_share_one_table_of_actions(tmp_path):
+    features = [FEATURES[name](1.0, tmp_path) for name in ("tool_flow", "insertion")]
+    with BagWriter(tmp_path / "in") as writer:
+        for index in range(24):
+            feature = features[index // 12]
+            for topic, message in feature.messages(index):
+                writer.write(f"/{topic}", round(feature.stamp_s(index) * 1e9), message)
+    models = [word for feature in features for word in feature.eval_arguments]
+    summary = tactile("eval", tmp_path / "in", "--out", tmp_path / "out", *models)
+    rows = csv.DictReader((tmp_path / "out" / "actions.csv").read_text().splitlines())
+    assert Counter(row["policy"] for row in rows) == {
+        name: summary[name]["steps"] for name in ("tool_flow", "insertion")
+    }

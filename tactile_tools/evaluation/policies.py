@@ -26,6 +26,11 @@ from tactile_tools.insertions import BagSenses
 from tactile_tools.report.page import Section, Timeline
 
 _AXES = ("vx_m_s", "vy_m_s", "vz_m_s", "wx_rad_s", "wy_rad_s", "wz_rad_s")
+_COLUMNS = (
+    "stamp_s",
+    *(f"{who}_{axis}" for who in ("policy", "recorded") for axis in _AXES),
+    "policy",
+)
 _LINES = (
     "recorded speed (m/s)",
     "the policy's speed (m/s)",
@@ -50,12 +55,12 @@ class _PolicyPart(Part):
         first_s = 0.0
         with (out / "actions.csv").open("a", newline="", encoding="utf-8") as file:
             table = csv.writer(file)
-            table.writerow(
-                ["stamp_s", *(f"{who}_{axis}" for who in ("policy", "recorded") for axis in _AXES)]
-            )
+            if not file.tell():  # several policies share the table
+                table.writerow(_COLUMNS)
             for stamp_s, ours, theirs in self.twists(bag):
                 first_s, self._steps = first_s if self._steps else stamp_s, self._steps + 1
-                table.writerow([f"{stamp_s:.6f}", *(f"{value:.5g}" for value in (*ours, *theirs))])
+                speeds = (f"{value:.5g}" for value in (*ours, *theirs))
+                table.writerow([f"{stamp_s:.6f}", *speeds, self.name])
                 stamped = twist_message(ours, header(stamp_s, self._base_frame))
                 # Not `end_effector_command`: playing this bag must not move a robot.
                 bag.write(
