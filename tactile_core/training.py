@@ -1,16 +1,19 @@
 """The training loop and export that every model shares. Needs torch; no node imports it."""
 
 import math
+import os
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
+from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
@@ -21,9 +24,19 @@ from tactile_core.models import Model, ModelCard, write_card
 
 _CHECKPOINT_EVERY_S = 30.0
 _WARM_UP = 0.03  # share of the steps over which the learning rate rises
+_MAX_DRAWERS = 12
 
 # Draws a batch with the given generator, and returns the named losses to be summed.
 Losses = Callable[[np.random.Generator], dict[str, Tensor]]
+Batch = Sequence[Array | Sequence[Array]]
+
+
+@dataclass(frozen=True)
+class Batched:
+    """`Losses` in two halves, so that other processes can draw batches while a GPU learns."""
+
+    draw: Callable[[np.random.Generator], Batch]
+    losses: Callable[..., dict[str, Tensor]]  # takes the batch's arrays as tensors
 
 
 @dataclass(frozen=True)
@@ -47,7 +60,9 @@ def pick_device(name: str) -> str:
     return name
 
 
-def fit(network: nn.Module, losses: Losses, schedule: Schedule, run_dir: Path | None) -> None:
+def fit(
+    network: nn.Module, losses: Losses | Batched, schedule: Schedule, run_dir: Path | None
+) -> None:
     """Train with AdamW and a cosine decay, resuming from `run_dir` if it holds a checkpoint.
 
     Each step's batch depends only on the seed and the step, so a resumed run ends with the
@@ -71,6 +86,7 @@ def fit(network: nn.Module, losses: Losses, schedule: Schedule, run_dir: Path | 
     steps = range(first, schedule.steps)
     progress = tqdm(steps, "training", schedule.steps, initial=first, leave=False, disable=None)
     began_s = time.process_time() - done * (schedule.seconds or 0)
+    lessons = _each_steps_losses(losses, steps, schedule)
     for step in progress:
         if done == 1:
             break
@@ -79,7 +95,7 @@ def fit(network: nn.Module, losses: Losses, schedule: Schedule, run_dir: Path | 
             done = ranks.from_first(min((time.process_time() - began_s) / schedule.seconds, 1))
         rate = min(done / _WARM_UP, 0.505 + 0.495 * math.cos(math.pi * done))
         optimiser.param_groups[0]["lr"] = schedule.learning_rate * rate
-        parts = losses(np.random.default_rng([schedule.seed, step, ranks.rank()]))
+        parts = next(lessons)
         optimiser.zero_grad()
         torch.stack(list(parts.values())).sum().backward()
         ranks.average_gradients(trained)
@@ -96,6 +112,36 @@ def fit(network: nn.Module, losses: Losses, schedule: Schedule, run_dir: Path | 
     if curves:
         curves.close()
     network.eval()
+
+
+def _drawers(device: str) -> int:
+    """Without a GPU, the cores are better spent on the network."""
+    cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    return 0 if device == "cpu" else min(max(cores - 1, 0), _MAX_DRAWERS)
+
+
+def _each_steps_losses(
+    losses: Losses | Batched, steps: range, schedule: Schedule
+) -> Iterator[dict[str, Tensor]]:
+    rank = ranks.rank()
+
+    def generator(step: int) -> np.random.Generator:
+        return np.random.default_rng([schedule.seed, step, rank])
+
+    if not isinstance(losses, Batched):
+        yield from map(losses, map(generator, steps))
+        return
+    if drawers := _drawers(schedule.device):
+        cv2.setNumThreads(1)  # its threads would not survive the fork
+    for batch in DataLoader[int](
+        steps,  # type: ignore[arg-type]
+        batch_size=None,
+        collate_fn=lambda step: on_device("cpu", *losses.draw(generator(step))),  # type: ignore[arg-type]
+        num_workers=drawers,
+        multiprocessing_context="fork" if drawers else None,  # to share the data, not copy it
+        pin_memory=schedule.device != "cpu",
+    ):
+        yield losses.losses(*(part.to(schedule.device, non_blocking=True) for part in batch))
 
 
 def _set_training(network: nn.Module) -> None:

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import cv2
@@ -182,6 +183,27 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         run(tmp_path, stop_after=9)
     assert run(tmp_path) == (run(None)[0], 12)
+
+
+def test_batches_drawn_by_other_processes_train_the_same_weights(monkeypatch):
+    def run(drawers):
+        monkeypatch.setattr(training, "_drawers", lambda device: drawers)
+        torch.manual_seed(0)
+        network, drawn_by = torch.nn.Linear(3, 1), set()
+
+        def losses(rows, process):
+            drawn_by.add(int(process))
+            return {"size": network(rows).square().mean()}
+
+        def draw(rng):
+            return rng.random((4, 3), np.float32), np.array([os.getpid()])
+
+        training.fit(network, training.Batched(draw, losses), training.Schedule(20, 0.05), None)
+        return network.weight.tolist(), drawn_by
+
+    (alone, here), (helped, elsewhere) = run(0), run(2)
+    assert helped == alone
+    assert len(elsewhere - here) == 2
 
 
 def test_folds_never_share_a_group():

@@ -13,7 +13,7 @@ from tactile_core.arrays import Array
 from tactile_core.depth import Intrinsics
 from tactile_core.layers import Residual, conv, doubled
 from tactile_core.support import Support, find_support
-from tactile_core.training import Losses, mixed_precision, on_device
+from tactile_core.training import Batch, Batched, mixed_precision
 from tactile_perception.cloth.finder import ClothSettings
 from tactile_perception.cloth.planes import (
     BED,
@@ -104,16 +104,16 @@ class _Examples:
         return planes, targets
 
 
-def cloth_losses(network: ClothNet, sources: Sequence[Mapping[str, Array]], device: str) -> Losses:
+def cloth_losses(network: ClothNet, sources: Sequence[Mapping[str, Array]], device: str) -> Batched:
     """Each batch draws equally on each source, such as recordings and simulation."""
     pools = [_Examples(views) for views in sources]
 
-    def losses(rng: np.random.Generator) -> dict[str, Tensor]:
+    def draw(rng: np.random.Generator) -> Batch:
         shrink = rng.choice((0.47, 0.6, 0.6, 0.6, 0.66))
-        planes, truth = on_device(
-            device,
-            *zip(*(pools[n % len(pools)].draw(shrink, rng) for n in range(_BATCH)), strict=True),
-        )
+        examples = [pools[n % len(pools)].draw(shrink, rng) for n in range(_BATCH)]
+        return list(zip(*examples, strict=True))
+
+    def losses(planes: Tensor, truth: Tensor) -> dict[str, Tensor]:
         with mixed_precision(device):
             cells = network(planes)[0].float()
         regions = truth[:, CLOTH : BED + 1]
@@ -130,4 +130,4 @@ def cloth_losses(network: ClothNet, sources: Sequence[Mapping[str, Array]], devi
             ),
         }
 
-    return losses
+    return Batched(draw, losses)

@@ -11,7 +11,7 @@ from tactile_core.arrays import Array
 from tactile_core.geometry import Pose, quaternion_from_euler
 from tactile_core.jaws import ANGLES_RAD, CELL_M, FLOOR_GAP_M, REACHES_M, heights_at
 from tactile_core.layers import Residual, conv, doubled
-from tactile_core.training import Losses, mixed_precision, on_device
+from tactile_core.training import Batch, Batched, mixed_precision
 from tactile_perception.grasping.height_map import PLANES, HeightMap
 from tactile_perception.segmentation.training import stored_view
 
@@ -84,26 +84,20 @@ def _example(
     return heights, cells, qualities.astype(np.float32)
 
 
-def grasp_losses(network: GraspFcn | GqCnn, scenes: Mapping[str, Array], device: str) -> Losses:
+def grasp_losses(network: GraspFcn | GqCnn, scenes: Mapping[str, Array], device: str) -> Batched:
     """Cross-entropy against the robust quality."""
     labelled = np.flatnonzero(np.isfinite(scenes["places_m"][:, 0, 0]))
 
-    def dense(rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+    def dense(rng: np.random.Generator) -> Batch:
         maps, cells, qualities = zip(
             *(_example(scenes, n, rng) for n in rng.choice(labelled, 16)), strict=True
         )
         rows = np.repeat(np.arange(len(maps)), [len(part) for part in cells])
         x, y = np.concatenate(cells).round().astype(int).T
         picks = ((rows * _SIDE // 2 + y // 2) * _SIDE // 2 + x // 2) * 4 + y % 2 * 2 + x % 2
-        planes, picked, truth = on_device(
-            device, [m.planes() for m in maps], picks, np.concatenate(qualities)
-        )
-        with mixed_precision(device):
-            return network(planes)[0].reshape(-1, _CHOICES).index_select(0, picked), truth.flatten(
-                1
-            )
+        return [m.planes() for m in maps], np.concatenate(qualities).reshape(-1, _CHOICES), picks
 
-    def cropped(rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+    def cropped(rng: np.random.Generator) -> Batch:
         crops, truths = [], []
         for scene in rng.choice(labelled, 16):
             heights, cells, qualities = _example(scenes, scene, rng)
@@ -119,15 +113,16 @@ def grasp_losses(network: GraspFcn | GqCnn, scenes: Mapping[str, Array], device:
             )
             crops.append(heights.crops(cells[place], ANGLES_RAD[angle], tips_m))
             truths.append(qualities[place, angle, reach])
-        batch, truth = on_device(device, np.concatenate(crops), np.concatenate(truths))
-        with mixed_precision(device):
-            return network(batch)[0], truth
+        return np.concatenate(crops), np.concatenate(truths)
 
-    def losses(rng: np.random.Generator) -> dict[str, Tensor]:
-        logits, truth = (dense if isinstance(network, GraspFcn) else cropped)(rng)
+    def losses(images: Tensor, truth: Tensor, picks: Tensor | None = None) -> dict[str, Tensor]:
+        with mixed_precision(device):
+            logits = network(images)[0]
+        if picks is not None:
+            logits = logits.reshape(-1, _CHOICES).index_select(0, picks)
         return {"quality": 10 * functional.binary_cross_entropy_with_logits(logits.float(), truth)}
 
-    return losses
+    return Batched(dense if isinstance(network, GraspFcn) else cropped, losses)
 
 
 def example_input(network: GraspFcn | GqCnn) -> tuple[Array, tuple[int, ...]]:

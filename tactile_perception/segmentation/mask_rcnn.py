@@ -11,7 +11,7 @@ from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 from torchvision.ops import masks_to_boxes
 
 from tactile_core.arrays import Array
-from tactile_core.training import mixed_precision
+from tactile_core.training import Batch, mixed_precision
 from tactile_perception.segmentation.planes import PLANES, Reduced
 
 
@@ -50,13 +50,16 @@ class MaskRcnn(nn.Module):
         found = self.detector([planes[0]])[0]
         return found["masks"], found["scores"]
 
-    def losses(
-        self, planes: Tensor, views: Sequence[Reduced], labels: Array, rng: np.random.Generator
-    ) -> dict[str, Tensor]:
-        """Against instance labels at the size of the input."""
-        torch.manual_seed(rng.integers(1 << 31))  # torchvision samples its own proposals
+    @staticmethod
+    def targets(views: Sequence[Reduced], labels: Array, rng: np.random.Generator) -> Batch:
+        """Instance labels at the size of the input, and a seed for torchvision's own sampling."""
+        return labels, rng.integers(1 << 31, size=1)
+
+    def losses(self, planes: Tensor, labels: Tensor, seed: Tensor) -> dict[str, Tensor]:
+        """Against `targets`."""
+        torch.manual_seed(int(seed))
         targets = []
-        for truth in torch.from_numpy(labels).to(planes.device):
+        for truth in labels:
             numbers = truth.unique()
             masks = truth == numbers[numbers > 0, None, None]
             boxes = masks_to_boxes(masks) + torch.tensor([0, 0, 1, 1], device=planes.device)

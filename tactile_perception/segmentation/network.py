@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from tactile_core.arrays import Array
 from tactile_core.layers import Residual, conv, doubled
-from tactile_core.training import mixed_precision, on_device
+from tactile_core.training import Batch, mixed_precision
 from tactile_perception.segmentation.grouping import BORDER, OBJECT, SEED, TIGHTNESS, VOTE
 from tactile_perception.segmentation.planes import PLANES, Reduced, places
 
@@ -50,15 +50,18 @@ class VoteNet(nn.Module):
         by2 = self.merge2(by2 + doubled(self.up4(by4)))
         return (self.head(by2) + doubled(self.coarse_head(by4)),)
 
-    def losses(
-        self, planes: Tensor, views: Sequence[Reduced], labels: Array, rng: np.random.Generator
-    ) -> dict[str, Tensor]:
-        """Against instance labels at the size of the input."""
-        device = str(planes.device)
-        with mixed_precision(device):
-            cells = self(planes)[0].float()
+    @staticmethod
+    def targets(views: Sequence[Reduced], labels: Array, rng: np.random.Generator) -> Batch:
+        """From instance labels at the size of the input."""
         targets = [_targets(view, truth, rng) for view, truth in zip(views, labels, strict=True)]
-        maps, picked, owners, spots = on_device(device, *zip(*targets, strict=True))
+        return list(zip(*targets, strict=True))
+
+    def losses(
+        self, planes: Tensor, maps: Tensor, picked: Tensor, owners: Tensor, spots: Tensor
+    ) -> dict[str, Tensor]:
+        """Against `targets`."""
+        with mixed_precision(str(planes.device)):
+            cells = self(planes)[0].float()
         share, border, measured = maps.unbind(1)
         near = measured * (0.25 + functional.max_pool2d(share, 3, 1, 1))
         losses = {

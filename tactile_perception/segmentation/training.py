@@ -6,12 +6,11 @@ from typing import Any
 
 import cv2
 import numpy as np
-from torch import Tensor
 
 from tactile_core.arrays import Array
 from tactile_core.depth import Intrinsics
 from tactile_core.support import Support, find_support
-from tactile_core.training import Losses, on_device
+from tactile_core.training import Batch, Batched
 from tactile_perception.segmentation.planes import Reduced, input_planes, resampled
 
 _CROP_PX = (176, 144)
@@ -55,11 +54,11 @@ def _example(
     return input_planes(view, support), view, np.ascontiguousarray(labels)
 
 
-def segmenter_losses(network: Any, scenes: Mapping[str, Array], batch: int, device: str) -> Losses:
+def segmenter_losses(network: Any, scenes: Mapping[str, Array], batch: int) -> Batched:
     """Each step takes `batch` crops, or half as many whole views."""
     supports: dict[tuple[int, int], Support | None] = {}
 
-    def losses(rng: np.random.Generator) -> dict[str, Tensor]:
+    def draw(rng: np.random.Generator) -> Batch:
         whole_px = (
             ((320, 240), (256, 192))[rng.integers(2)] if rng.random() < _WHOLE_SHARE else None
         )
@@ -67,6 +66,6 @@ def segmenter_losses(network: Any, scenes: Mapping[str, Array], batch: int, devi
         planes, views, labels = zip(
             *(_example(scenes, supports, whole_px, rng) for _ in range(count)), strict=True
         )
-        return network.losses(*on_device(device, planes), views, np.stack(labels), rng)
+        return planes, *network.targets(views, np.stack(labels), rng)
 
-    return losses
+    return Batched(draw, network.losses)

@@ -37,7 +37,7 @@ def train_segmenter(job: Job) -> dict[str, Any]:
     network, votes = _network(job), job.architecture == "votes"
     scenes, unseen, data = training_scenes(job)
     rate = (4e-3 if job.start == "scratch" else 2.5e-3) if votes else 1e-3
-    losses = segmenter_losses(network, scenes, 8 if votes else 2, job.device)
+    losses = segmenter_losses(network, scenes, 8 if votes else 2)
     training.fit(network, losses, job.schedule(rate, 0.03), job.out)
     depth_m, camera = stored_view(scenes, int(scenes["labels"][:50, 0].max((1, 2)).argmax()), 0)
     view = resampled(depth_m, camera, _SIZE_PX)
