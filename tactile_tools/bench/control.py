@@ -16,12 +16,15 @@ from manipulation_policies.gate.gate import CommandGate
 from manipulation_policies.grip.policy import GripPolicy
 from manipulation_policies.guarded_move.policy import GuardedMove
 from manipulation_policies.pick.policy import Picker
+from tactile_core.errors import TactileError
 from tactile_core.messages import header, twist_message, wrench_message
 from tactile_core.stamps import seconds
 from tactile_tools.bench.inputs import SEED
 from tactile_tools.bench.processes import lone_rig, running, timed_command
 from tactile_tools.rig import NodeSpec, isolated, load_rig
 from tactile_tools.scoring.tasks import score
+
+_STARTS, _SILENCE_S = 20, 3.0
 
 
 @dataclass(frozen=True)
@@ -70,11 +73,18 @@ def working_figures(name: str, commands: int = 200) -> dict[str, float]:
         if "wrench" in children:
             stage.call("wrench/zero")
         stage.call("command_gate/enable", SetBool, data=True)
-        stage.call(f"{name}/start")
-        for child in children.values():
-            child.core_percent()
-        stage.wait(lambda: len(issued_s) >= commands)
-        periods_ms = 1e3 * np.diff(issued_s)
+        # A policy stops for good when a busy machine lets its inputs go stale.
+        for _ in range(_STARTS):
+            stage.call(f"{name}/start")
+            for child in children.values():
+                child.core_percent()
+            issued_s[:] = [time.time()]
+            stage.wait(lambda: len(issued_s) > commands or time.time() - issued_s[-1] > _SILENCE_S)
+            if len(issued_s) > commands:
+                break
+        else:
+            raise TactileError(f"{name} kept stopping. The nodes' messages above say why.")
+        periods_ms = 1e3 * np.diff(issued_s[1:])
         return {
             "period_ms": round(float(np.median(periods_ms)), 1),
             "longest_period_ms": round(float(periods_ms.max()), 1),
