@@ -13,6 +13,8 @@ from manipulation_policies.bed.policy import BedMaker, BedSettings
 from tactile_core.errors import TactileError
 from tactile_core.geometry import Pose
 from tactile_core.images import write_png
+from tactile_core.stamps import seconds
+from tactile_drivers.recordings.bags import Bag
 from tactile_perception import ClothCornerFinder, Intrinsics
 from tactile_sim.cloth.cell import BED_PARAMETER_M, BedCell
 from tactile_sim.cloth.sheet import folded_sheet
@@ -114,12 +116,12 @@ def test_beds_are_made_in_the_loop_and_over_topics(tmp_path):
     assert scores["coverage"] > 0.9 > 0.75 > scores["coverage_before"]
     figures = tactile("demo", "bed", "--out", tmp_path)
     assert (figures["outcome"], figures["coverage"] > 0.9) == ("succeeded", True)
-    assert (
-        tactile("eval", tmp_path / "bag", "--out", tmp_path / "eval", "tasks:=cloth")["cloth"][
-            "found"
-        ]
-        > 5
-    )
+    # How many pulls it takes, and so how many images there are, differs between runs.
+    tactile("eval", tmp_path / "bag", "--out", tmp_path / "eval", "tasks:=cloth")
+    rows = np.genfromtxt(tmp_path / "eval" / "cloth.csv", delimiter=",", skip_header=1, ndmin=2)
+    live = next(Bag(tmp_path / "bag").records(["/cloth"])).decode()
+    again_px = rows[rows[:, 0] == seconds(live.header.stamp), 2:4]
+    assert np.allclose(again_px[0], live.corners[0].point_px, atol=0.01)
 
 
 def test_the_node_agrees_with_python(ros, cell):

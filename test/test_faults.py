@@ -160,6 +160,7 @@ def test_a_full_disk_ends_the_recording_and_nothing_else(ros, small_disk, by):
         ros.wait(lambda: len(touches) > 60)
         if by == "another program":
             child.send_signal(signal.SIGSTOP)  # so that it has no warning
+            os.waitid(os.P_PID, child.pid, os.WSTOPPED)  # a write under way still takes space
             with (small_disk / "ballast").open("wb") as ballast:
                 os.posix_fallocate(ballast.fileno(), 0, shutil.disk_usage(small_disk).free)
             child.send_signal(signal.SIGCONT)
