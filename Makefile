@@ -1,5 +1,7 @@
 # `make demo` and `make test` work as the first command in a fresh clone, on a machine without ROS.
 VENV := .venv
+# The newest Python for which rclpy, ONNX Runtime and Ray have wheels.
+PYTHON := python$(file <.python-version)
 # ROS stays on this machine, and a sourced ROS install stays out of the environment.
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH LD_LIBRARY_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE
@@ -25,11 +27,14 @@ colcon: $(VENV)/.test
 
 setup: $(VENV)/.package
 
-$(VENV)/.libraries: requirements/demo.txt
+$(VENV)/.python: .python-version
 	scripts/system_packages demo
-	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet "$$(grep '^uv==' $<)"
-	$(VENV)/bin/uv pip install --quiet --python $(VENV) --no-deps -r $<
+	$(PYTHON) -m venv --clear $(VENV)
+	touch $@
+
+$(VENV)/.libraries: $(VENV)/.python requirements/demo.txt
+	$(VENV)/bin/pip install --quiet "$$(grep '^uv==' requirements/demo.txt)"
+	$(VENV)/bin/uv pip install --quiet --python $(VENV) --no-deps -r requirements/demo.txt
 	touch $@
 
 # The messages are built once. The Python code runs from the checkout, so edits need no rebuild.

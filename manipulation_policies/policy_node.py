@@ -13,7 +13,8 @@ from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 from tactile_core.geometry import Pose
 from tactile_core.messages import header, twist_message
-from tactile_core.node import P, TactileNode
+from tactile_core.node import TactileNode
+from tactile_core.parameters import Parameters
 from tactile_core.transforms import ArmFrames, TransformTree
 
 
@@ -36,7 +37,7 @@ _STEP_S = 0.01
 _LONGEST_PAUSE_STEPS = 100  # not seconds: a busy process delays the clock as much as the steps
 
 
-class PolicyNode(TactileNode[P]):
+class PolicyNode[P: Parameters](TactileNode[P]):
     """Idle until `~/start`. Publishes `end_effector_command`, and `~/state` when that changes."""
 
     def steer(self, policy: Steering, frame: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
@@ -25,7 +25,6 @@ from tactile_core.messages import header, transform_message
 from tactile_core.parameters import Parameters
 from tactile_core.transforms import TF_TOPICS, TransformTree
 
-P = TypeVar("P", bound=Parameters)
 DIAGNOSE_EVERY_S, SILENT_AFTER_S = 1.0, 3.0
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 _RIG_OWN = ("node", "remap", "rig_format")  # so that a rig file also serves as --params-file
@@ -38,7 +37,7 @@ class _Input:
     heard_s: float
 
 
-class TactileNode(Node, Generic[P]):
+class TactileNode[P: Parameters](Node):
     """A node whose parameters are a `Parameters` class, fixed once it has started."""
 
     parameters_type: ClassVar[type[Parameters]]

@@ -4,13 +4,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import yaml
 
 from tactile_core.errors import TactileError, unknown_name
 
-T = TypeVar("T")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -69,7 +68,7 @@ class Declaration:
         return kind(number)
 
 
-def parameter(default: T, description: str, **details: Any) -> T:
+def parameter[T](default: T, description: str, **details: Any) -> T:
     """Declare a field of a `Parameters` class. Say in `description` what the value does."""
     return field(default=default, metadata={"": Declaration(default, description, **details)})
 

@@ -4,12 +4,10 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeVar
 
 import torch
 from torch import Tensor, distributed
 
-T = TypeVar("T")
 _PATIENCE = timedelta(hours=6)  # one rank may make its data long before another
 
 
@@ -30,7 +28,7 @@ def rank() -> int:
     return distributed.get_rank() if distributed.is_initialized() else 0
 
 
-def from_first(value: T) -> T:
+def from_first[T](value: T) -> T:
     """The first rank's value."""
     values = [value]
     if distributed.is_initialized():

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import CameraInfo
@@ -40,9 +40,6 @@ class RgbdTopics(Parameters):
         """Where the CameraInfo is."""
         folder = self.depth_topic.removesuffix("/compressedDepth").rpartition("/")
         return self.info_topic or f"{folder[0]}{folder[1]}camera_info"
-
-
-P = TypeVar("P", bound=RgbdTopics)
 
 
 @dataclass(frozen=True)
@@ -118,7 +115,7 @@ def follow_rgbd(
     return stream
 
 
-class Analysis(Generic[P]):
+class Analysis[P: RgbdTopics]:
     """What one node makes of each frame. `tactile eval` runs the same object."""
 
     parameters_type: ClassVar[type[RgbdTopics]]
@@ -134,7 +131,7 @@ class Analysis(Generic[P]):
         raise NotImplementedError
 
 
-class RgbdNode(TactileNode[P]):
+class RgbdNode[P: RgbdTopics](TactileNode[P]):
     """Runs an `Analysis` on any camera's topics, while someone listens."""
 
     analysis_type: ClassVar[type[Analysis[Any]]]

@@ -1,5 +1,7 @@
 """An image stream under image_transport's names: raw, and compressed for slow links."""
 
+from typing import Any
+
 import numpy as np
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
@@ -8,13 +10,13 @@ from tactile_core.arrays import Array
 from tactile_core.depth import encode_depth
 from tactile_core.images import encode_jpeg
 from tactile_core.messages import image_message
-from tactile_core.node import P, TactileNode
+from tactile_core.node import TactileNode
 
 
 class ImageTopics:
     """Uint8 RGB, or float metres if `depth`. Each form is made only while someone listens."""
 
-    def __init__(self, node: TactileNode[P], topic: str, depth: bool = False) -> None:
+    def __init__(self, node: TactileNode[Any], topic: str, depth: bool = False) -> None:
         self._depth = depth
         self.publishers = [
             node.publisher(Image, topic),

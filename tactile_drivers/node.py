@@ -8,13 +8,14 @@ from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Header
 
 from tactile_core.messages import header
-from tactile_core.node import P, TactileNode
+from tactile_core.node import TactileNode
+from tactile_core.parameters import Parameters
 from tactile_drivers.reader import Reader, Source
 
 _ENDED_AFTER_S = 0.5  # lets subscribers take the last readings
 
 
-class DriverNode(TactileNode[P]):
+class DriverNode[P: Parameters](TactileNode[P]):
     """Publishes what a source reads."""
 
     sends_much = True

@@ -4,17 +4,15 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 from tactile_core.errors import TactileError
 
-T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
 RETRY_AFTER_S = 0.5
 HANGING_AFTER_S = 2.0
 
 
-class Source(Protocol[T_co]):
+class Source[T](Protocol):
     """A device or a recording. Failures are `TactileError` or `OSError`; the end is `EOFError`."""
 
     name: str  # a serial number or an address, for diagnostics
@@ -22,14 +20,14 @@ class Source(Protocol[T_co]):
     def open(self) -> None:
         """Find the device and start it. Called again after every failure."""
 
-    def read(self) -> T_co | Sequence[T_co] | None:
+    def read(self) -> T | Sequence[T] | None:
         """Wait for the next reading, or a list of them. None stands for one that was discarded."""
 
     def close(self) -> None:
         """Release the device, whether or not it was opened."""
 
 
-class Reader(Generic[T]):
+class Reader[T]:
     """Keeps a source open and hands its newest readings to `deliver`.
 
     Delivery has a thread of its own, so a slow consumer loses old readings and delays none.

@@ -11,7 +11,8 @@ from tactile_core.arrays import Array
 from tactile_core.errors import TactileError
 from tactile_core.geometry import Pose
 from tactile_core.messages import header, transform_message, xyz
-from tactile_core.node import P, TactileNode
+from tactile_core.node import TactileNode
+from tactile_core.parameters import Parameters
 from tactile_core.stamps import seconds
 from tactile_sim.workcell.controller import TWIST_TIMEOUT_S
 
@@ -26,7 +27,7 @@ def usable(command: Any, values: Array) -> Array:
     return values
 
 
-class SimulatedRobotNode(TactileNode[P]):
+class SimulatedRobotNode[P: Parameters](TactileNode[P]):
     """Advances 10 ms every 10 ms. Under `use_sim_time` it drives /clock."""
 
     sends_much = True

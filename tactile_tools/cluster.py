@@ -4,24 +4,22 @@ import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from tactile_core.errors import TactileError
 
-T = TypeVar("T")
-R = TypeVar("R")
 _IN_FLIGHT_PER_CORE = 3
 _RETRIES = 10  # after losing a worker or a machine; an error in the work itself is not retried
 
 
-def _call(function: Callable[[T], R], item: T) -> R:
+def _call[T, R](function: Callable[[T], R], item: T) -> R:
     import cv2
 
     cv2.setNumThreads(1)
     return function(item)
 
 
-def mapped_on(address: str, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def mapped_on[T, R](address: str, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Results in the order of the items, with few of them held at a time."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     import ray

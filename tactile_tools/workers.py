@@ -7,15 +7,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
 from multiprocessing import get_context
-from typing import Any, Generic, TypeVar
+from typing import Any
 from uuid import uuid4
 
 from tqdm import tqdm
 
 from tactile_tools.cluster import mapped_on
 
-T = TypeVar("T")
-R = TypeVar("R")
 _CLUSTER = ContextVar("cluster", default="")
 _MADE: dict[str, Any] = {}  # the newest `Recipe`'s object in this process
 
@@ -38,7 +36,7 @@ def _begin_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers on Ctrl-C
 
 
-class Recipe(Generic[R]):
+class Recipe[R]:
     """An object that each worker makes once, such as a policy. Bad settings are refused here."""
 
     def __init__(self, kind: Callable[..., R], settings: Mapping[str, Any]) -> None:
@@ -51,7 +49,7 @@ class Recipe(Generic[R]):
         return _MADE["made"]
 
 
-def mapped(function: Callable[[T], R], items: Sequence[T], title: str) -> Iterator[R]:
+def mapped[T, R](function: Callable[[T], R], items: Sequence[T], title: str) -> Iterator[R]:
     """`map` with a progress bar. The results, and their order, are the same wherever it runs."""
     if address := _CLUSTER.get():
         yield from tqdm(

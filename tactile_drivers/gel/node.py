@@ -7,7 +7,6 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import String
 
 from tactile_core.errors import TactileError
-from tactile_core.node import P
 from tactile_core.parameters import Parameters, parameter
 from tactile_core.profiles import PROFILE_HELP, SensorProfile
 from tactile_drivers.gel.digit import DigitSource
@@ -79,7 +78,7 @@ class GelDriverParameters(GelOutputParameters):
     loop: bool = parameter(False, "Replay again from the start at the end.")
 
 
-class GelPublisher(DriverNode[P]):
+class GelPublisher[P: Parameters](DriverNode[P]):
     """Publishes a source's frames on `image_raw`, and as JPEG to whoever asks for that."""
 
     def start_frames(self, params: GelOutputParameters, source: Source[Frame], live: bool) -> None:

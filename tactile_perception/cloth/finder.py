@@ -141,4 +141,4 @@ def _coverage(cloth: Array, bed: Array, view: Reduced, support: Support | None) 
             )
             ** 3
         )
-    return float((areas * cloth).sum() / max(areas.sum(), 1e-6))
+    return float((areas * cloth).sum()) / max(float(areas.sum()), 1e-6)

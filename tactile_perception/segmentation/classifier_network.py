@@ -73,7 +73,7 @@ def _varied(cut: Array, other: Array, rng: np.random.Generator) -> Array:
         mask = whole & ~covered
         mask = mask if mask.sum() > 0.3 * whole.sum() else whole
     elif rng.random() < 0.5:  # only a scrap of it shows
-        y, x = np.indices(whole.shape) - rng.choice(np.argwhere(whole))[:, None, None]
+        y, x = np.indices(whole.shape) - np.reshape(rng.choice(np.argwhere(whole)), (2, 1, 1))
         mask = whole & (
             np.hypot(x * rng.uniform(1, 2), y * rng.uniform(1, 2)) < side * rng.uniform(0.1, 0.25)
         )

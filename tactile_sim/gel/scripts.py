@@ -132,9 +132,8 @@ def random_clip(
             moves += [Move(duration_s, depth_m, *(way * travel_m)), Move(0.3, depth_m)]
     moves.append(Move(log_uniform(rng, 0.05, 0.4), 0.0))
     x_m, y_m = rng.uniform(-0.003, 0.003, 2)
-    moments = play(
-        indenter, moves, rng.choice([25, 30, 60]), (x_m, y_m, rng.uniform(0, 7)), shear_per_depth
-    )
+    fps = int(rng.choice([25, 30, 60]))
+    moments = play(indenter, moves, fps, (x_m, y_m, rng.uniform(0, 7)), shear_per_depth)
     flicker = rng.choice([0, 0.01, 0.08])
     frames = ((sensor.render(m.load, 1 + rng.normal(0, flicker))[0], m) for m in moments)
     return sensor, sensor.render()[0], frames

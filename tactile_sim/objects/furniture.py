@@ -66,7 +66,7 @@ def surroundings(
     """Triangles of a random room around objects that lie within the 2x2 `bounds_m`."""
     parts = []
     if container:
-        parts += container.parts_m(rng.choice((0, 0.015, 0.03)), rng.choice((0, 0, 2, 4)))
+        parts += container.parts_m(rng.choice((0, 0.015, 0.03)), int(rng.choice((0, 0, 2, 4))))
         outer_m = np.add(container.half_m, container.flare_m + container.fillet_m + 0.02)
         bounds_m = np.stack([-outer_m, outer_m])
         for side in np.flatnonzero(rng.random(2) < 0.2):  # empty neighbours

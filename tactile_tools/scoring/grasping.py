@@ -133,7 +133,7 @@ def _trials(staging: Staging, recipe: Recipe[GraspPlanner], seed: int) -> list[A
         search = (SampledSearch if planner.settings.method == "cem" else DenseSearch)(
             planner.model, scene, cells
         )
-        found = list(islice(search.rounds(), rng.choice((1, 1, 2))))[-1]
+        found = list(islice(search.rounds(), int(rng.choice((1, 1, 2)))))[-1]
         found = found[scene.in_sight(found)]
         if not len(found):
             break
