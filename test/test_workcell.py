@@ -91,7 +91,7 @@ def test_killing_a_policy_in_mid_motion_stops_the_arm(ros, follows):
     )
     world = nodes["workcell"].world
     ros.wait(lambda: world.data.time > 0.5)
-    assert ros.call("wrench/zero").success
+    ros.insist("wrench/zero")
     words = [
         "-r",
         "__node:=victim",
@@ -103,9 +103,8 @@ def test_killing_a_policy_in_mid_motion_stops_the_arm(ros, follows):
         "stale_after_s:=2.0",
     ]
     with process("node", "guarded_move", "--ros-args", *words) as policy:
-        ros.call("command_gate/enable", SetBool, data=True)
-        while not ros.call("victim/start").success:
-            pass
+        ros.insist("command_gate/enable", SetBool, data=True)
+        ros.insist("victim/start")
         ros.wait(lambda: world.tool.position_m[2] < 0.22)
         policy.kill()
         killed_m = world.tool.position_m
