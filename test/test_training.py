@@ -91,8 +91,9 @@ def test_the_last_layer_alone_changes(frames, tmp_path):
     assert {name.split(".")[0] for name in old if old[name] != new[name]} == {"touch", "contact"}
 
 
-@pytest.mark.parametrize("start", ["scratch", "pretrained"])
-def test_the_papers_touch_network_trains_and_runs(frames, tmp_path, start):
+@pytest.mark.timeout(400)
+@pytest.mark.parametrize(("start", "steps"), [("scratch", 300), ("pretrained", 60)])
+def test_the_papers_touch_network_trains_and_runs(frames, tmp_path, start, steps):
     if start == "pretrained":
         from tactile_perception.touch.resnets import ResNet18
 
@@ -100,22 +101,11 @@ def test_the_papers_touch_network_trains_and_runs(frames, tmp_path, start):
             ResNet18(3).load_imagenet()
         except TactileError as error:
             pytest.skip(str(error))
-    tactile(
-        "train",
-        "touch",
-        frames,
-        "--out",
-        tmp_path,
-        "--architecture",
-        "resnet18",
-        "--from",
-        start,
-        "--steps",
-        40,
-    )
+    words = ("--architecture", "resnet18", "--from", start, "--steps", steps)
+    tactile("train", "touch", frames, "--out", tmp_path, *words)
     processor = TactileProcessor(touch_model=tmp_path / "touch.onnx")
     pressed, free = (processor.process(scarred(999, p), float(p)) for p in (True, False))
-    assert pressed.touch.probability > free.touch.probability
+    assert pressed.touch.probability > free.touch.probability + 0.2
 
 
 @pytest.mark.parametrize("experiment", ["joint", "reference", "size", "light"])
